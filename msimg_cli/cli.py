@@ -1,0 +1,92 @@
+"""The `msimg` command: finds the subcommand, and turns failures into one line and an exit status."""
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from msimg_cli import __version__, console
+from msimg_cli.errors import MsimgError, UsageError
+
+COMMANDS = (
+    *("demo", "info", "bin", "select-patches", "build-tensors"),
+    *("train", "transfer", "cumulate", "baseline", "predict", "evaluate"),
+    *("explain", "sweep", "compare", "plugins", "zoo"),
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        console.result(f"msimg {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """From raw mass-spectrometry files to a classifier you can trust. Start with `msimg demo`."""
+
+
+def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    """Each command module has either a function `run` or, for a group of commands, a Typer `app`."""
+    app = typer.Typer(
+        name="msimg",
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in names:
+        module = import_module(f"msimg_cli.commands.{name.replace('-', '_')}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.run)
+    return app
+
+
+def _explain(failure: Exception) -> str | None:
+    """The line for a failure that is not a fault of msimg."""
+    from msimg_cli.plugins import TRAINING_PACKAGES
+
+    if isinstance(failure, MsimgError):
+        return str(failure)
+    if isinstance(failure, OSError):
+        return f"{failure.filename}: {failure.strerror}" if failure.filename else str(failure)
+    if isinstance(failure, ModuleNotFoundError) and (failure.name or "").split(".")[0] in TRAINING_PACKAGES:
+        return (
+            f'this command needs {failure.name}; install msimg with its train extra: pip install ".[train]"'
+        )
+    if isinstance(failure, MemoryError) or type(failure).__name__ == "OutOfMemoryError":
+        return "out of memory; try fewer --jobs, a smaller --batch-size or larger bins"
+    return None
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line, and return its exit status."""
+    names = (arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS
+    try:
+        build_app(names)(arguments, prog_name="msimg", obj=arguments)
+    except SystemExit as end:
+        return int(end.code or 0)
+    except Exception as failure:
+        message = _explain(failure)
+        if message is None or os.environ.get("MSIMG_DEBUG"):
+            raise
+        console.error(message)
+        return 2 if isinstance(failure, UsageError) else 1
+    return 0
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a cp1252 console cannot show every label
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,17 @@
+"""The one way that loops are handed to numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compile on first call, release the GIL, and keep the machine code where a folder is writable."""
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # a read-only installation with no home folder
+        return cast(F, numba.njit(**options)(function))

@@ -1,0 +1,1 @@
+"""Folders of binned samples: building, storing and reading them."""

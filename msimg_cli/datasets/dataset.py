@@ -1,0 +1,147 @@
+"""Reading a dataset folder, lazily."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from msimg_cli.datasets.binning import Binning
+from msimg_cli.datasets.layout import DATASET_FOLDER, FORMAT, FORMAT_VERSION, SHARDS, Entry, read_entries
+from msimg_cli.errors import MsimgError
+from msimg_cli.outputs import recover_folder
+from msimg_cli.patches.stack import Stack
+from msimg_cli.runs.run import Run
+from msimg_cli.storage import Arrays, Json, read_arrays, read_versioned
+
+Kind = Literal["runs", "spectra", "tensors"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Samples of one kind, in the order of their sheet. Arrays are read when they are asked for."""
+
+    path: Path
+    kind: Kind
+    binning: Binning
+    entries: Sequence[Entry]
+    patches: Json | None = None  # of tensors: the patches.json that cut them
+    step: Callable[[Any], Any] | None = None  # applied to each sample as it is loaded
+    step_name: str = ""  # tells the samples of `mapped` datasets apart in caches
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, index: int) -> Any:
+        """A SciPy sparse array of summed raw intensities for a run, else a float32 NumPy array."""
+        sample = self.load(index)
+        return sample.to_scipy() if isinstance(sample, Run) else np.array(sample, np.float32)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return [entry.sample.id for entry in self.entries]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Empty text for a sample with no label."""
+        return [entry.sample.label for entry in self.entries]
+
+    @cached_property
+    def digests(self) -> np.ndarray:
+        """A uint64 hash of each sample's raw content, the same however it was named or binned."""
+        return np.array([int(entry.digest, 16) for entry in self.entries], np.uint64)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """A number for each sample, shared by those of one `group` and by those with identical content."""
+        names = [entry.sample.group or entry.sample.id for entry in self.entries]
+        keys = [(name, bool(entry.sample.group)) for name, entry in zip(names, self.entries, strict=True)]
+        parent = {key: key for key in keys}
+
+        def root(key: tuple[str, bool]) -> tuple[str, bool]:
+            while parent[key] != key:
+                parent[key] = parent[parent[key]]
+                key = parent[key]
+            return key
+
+        first_with: dict[str, tuple[str, bool]] = {}
+        for key, entry in zip(keys, self.entries, strict=True):
+            low, high = sorted([root(key), root(first_with.setdefault(entry.digest, key))])
+            parent[high] = low
+        roots = [root(key) for key in keys]
+        number = {key: rank for rank, key in enumerate(sorted(set(roots)))}
+        return np.array([number[key] for key in roots], np.int64)
+
+    def targets(self, classes: Sequence[str]) -> np.ndarray:
+        """Each label's position in `classes`."""
+        position = {name: index for index, name in enumerate(classes)}
+        return np.array([position[label] for label in self.labels], np.int64)
+
+    def load(self, index: int) -> Any:
+        """A sample as representations take it: a `Run`, a float32 spectrum or a `Stack`. Do not write to it."""
+        entry = self.entries[index]
+        arrays = self._shard(entry.shard)
+        sample: Any
+        if self.kind == "runs":
+            from msimg_cli.runs.time_grid import place_scans
+
+            scans = Run(arrays["offsets"], arrays["columns"], arrays["values"], self.binning.n_bins)
+            sample = place_scans(scans, arrays["rt_seconds"], self.binning)
+        elif self.kind == "tensors":
+            patches, height, width = arrays["shape"].tolist()
+            sample = Stack((patches, height, width), arrays["counts"], arrays["columns"], arrays["values"])
+        else:
+            sample = arrays["spectra"][entry.row].copy()  # a view would hold its file open
+        return self.step(sample) if self.step else sample
+
+    @cached_property
+    def _last_shard(self) -> list[tuple[str, Arrays]]:
+        return [("", {})]
+
+    def _shard(self, name: str) -> Arrays:
+        last_name, arrays = self._last_shard[0]
+        if last_name != name:
+            arrays = read_arrays(self.path / SHARDS / f"{name}.safetensors")[0]
+            self._last_shard[0] = name, arrays
+        return arrays
+
+    def __getstate__(self) -> Json:
+        """Workers get the folder's path and the entries, not mapped arrays."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def subset(self, indices: Sequence[int] | np.ndarray) -> Dataset:
+        return replace(self, entries=[self.entries[index] for index in indices])
+
+    def with_samples(self, change: Callable[[Any], Any]) -> Dataset:
+        """The same arrays, with `change` applied to what is known of each `Sample`."""
+        return replace(self, entries=[replace(entry, sample=change(entry.sample)) for entry in self.entries])
+
+    def mapped(self, step: Callable[[Any], Any], name: str) -> Dataset:
+        """A view in which each sample has passed through `step`, which `name` identifies."""
+        return replace(self, step=step, step_name=name)
+
+
+def open_dataset(path: str | PathLike[str]) -> Dataset:
+    """Open a folder that `msimg bin` or `msimg build-tensors` wrote."""
+    folder = Path(path)
+    recover_folder(folder, DATASET_FOLDER)
+    if not (folder / DATASET_FOLDER.marker).is_file():
+        cause = "not a dataset" if folder.exists() else "no such dataset"
+        raise MsimgError(f"{folder}: {cause}; `msimg bin` makes one")
+    stored = read_versioned(folder / DATASET_FOLDER.marker, FORMAT, FORMAT_VERSION)
+    try:
+        binning = Binning.from_json(stored["binning"])
+        return Dataset(
+            folder.absolute(), stored["kind"], binning, read_entries(folder), stored.get("patches")
+        )
+    except (KeyError, TypeError, ValueError, csv.Error) as failure:
+        raise MsimgError(f"{folder}: damaged dataset ({failure!r}); build it again") from None

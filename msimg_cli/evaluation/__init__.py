@@ -1,0 +1,1 @@
+"""The one evaluation loop, with its splits, metrics and findings."""

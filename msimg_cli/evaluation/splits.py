@@ -1,0 +1,64 @@
+"""Stratified splits that never put one group on both sides."""
+
+import warnings
+
+import numpy as np
+
+Split = tuple[np.ndarray, np.ndarray]  # the positions to train on, and those held out
+
+
+def groups_per_class(targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return np.bincount(np.unique(np.stack([targets, groups]), axis=1)[0])
+
+
+def _may_be_held_out(targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The only group of a class must always be trained on."""
+    return ~np.isin(groups, groups[groups_per_class(targets, groups)[targets] == 1])
+
+
+def split_off(targets: np.ndarray, groups: np.ndarray, fraction: float, seed: int) -> Split:
+    """Hold out whole groups, near `fraction` of each class.
+
+    Every class keeps a group to train on and, if it has another, gets one held out.
+    """
+    classes = np.unique(targets, return_inverse=True)[1]
+    names, members = np.unique(groups, return_inverse=True)
+    counts = np.zeros((len(names), classes.max() + 1), np.int64)
+    np.add.at(counts, (members, classes), 1)
+    total = counts.sum(axis=0)
+    wanted, held, chosen = total * fraction, np.zeros_like(total), []
+    for group in np.random.default_rng(seed).permutation(len(names)) if fraction > 0 else ():
+        after = held + counts[group]
+        closer = np.abs(after - wanted) @ (1 / total) < np.abs(held - wanted) @ (1 / total)
+        if (after < total).all() and (closer or ((held == 0) & (after > 0)).any()):
+            held = after
+            chosen.append(group)
+    is_held = np.isin(members, chosen)
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+
+
+def k_folds(targets: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list[Split]:
+    """scikit-learn's shuffled `StratifiedGroupKFold`, with every class in every training part.
+
+    With few groups there are fewer folds than asked, and with none to spare there are none.
+    """
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    free = np.flatnonzero(_may_be_held_out(targets, groups))
+    if len(free) == 0:
+        return []
+    folds = min(folds, len(np.unique(groups[free])), int(np.bincount(targets[free]).max()))
+    fold_of = np.full(len(targets), -1)
+    fold_of[free] = 0
+    if folds > 1:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # "the least populated class has only..."
+            splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+            for fold, (_, held) in enumerate(splitter.split(free, targets[free], groups[free])):
+                fold_of[free[held]] = fold
+    for target in np.unique(targets):
+        own = np.flatnonzero(targets == target)
+        if fold_of[own[0]] >= 0 and len(set(fold_of[own])) == 1:  # give one of its groups a new fold
+            fold_of[groups == groups[own[0]]] = fold_of.max() + 1
+    used = np.unique(fold_of[fold_of >= 0])
+    return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in used]

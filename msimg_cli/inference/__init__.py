@@ -1,0 +1,1 @@
+"""Model folders and prediction. Nothing here imports torch or scikit-learn."""

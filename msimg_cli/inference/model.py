@@ -1,0 +1,139 @@
+"""A model folder, opened for prediction."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from msimg_cli.datasets.binning import Binning
+from msimg_cli.errors import MsimgError
+from msimg_cli.inference.calibration import soften
+from msimg_cli.outputs import FolderKind, recover_folder
+from msimg_cli.plugins import State
+from msimg_cli.preparation import Preparation
+from msimg_cli.storage import Arrays, Json, copied, read_arrays, read_versioned
+
+if TYPE_CHECKING:
+    from msimg_cli.inference.novelty import Novelty
+    from msimg_cli.inference.runtime import Graph
+
+FORMAT, FORMAT_VERSION = "msimg-model", 1
+CONFIG, CARD, METRICS, PREDICTIONS, REPORT = (
+    *("config.json", "README.md"),
+    *("metrics.json", "predictions.csv", "report.html"),
+)
+MEMBERS, STAGES, NOVELTY, TRAINED_ON = "members", "stages", "novelty.safetensors", "trained-on.safetensors"
+MODEL_FOLDER = FolderKind(
+    "model",
+    CONFIG,
+    FORMAT.encode(),
+    frozenset({CONFIG, CARD, METRICS, PREDICTIONS, REPORT, MEMBERS, STAGES, NOVELTY, TRAINED_ON}),
+)
+
+# Folders and a name of plain characters, none starting with a dot: no root, no drive, no "..".
+_INSIDE = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class LoadedMember:
+    preparation: Preparation
+    graph: Graph
+    share: float
+
+
+@dataclass(frozen=True)
+class Model:
+    """config.json and the files that it names. Each is checked against its hash when first read."""
+
+    folder: Path
+    config: Json
+    device: str = "cpu"
+
+    @classmethod
+    def open(cls, folder: Path, device: str = "cpu") -> Model:
+        recover_folder(folder, MODEL_FOLDER)
+        if not (folder / CONFIG).is_file():
+            raise MsimgError(f"{folder}: not a model folder; `msimg train` makes one")
+        config = read_versioned(folder / CONFIG, FORMAT, FORMAT_VERSION)
+        missing = {"classes", "binning", "members", "temperature", "lineage", "files"} - set(config)
+        if missing:
+            raise MsimgError(f"{folder / CONFIG}: damaged, it lacks {', '.join(sorted(missing))}")
+        for name in config["files"]:
+            if not _INSIDE.fullmatch(name):
+                raise MsimgError(f"{folder / CONFIG}: names a file outside the model's folder: {name}")
+        return cls(folder, config, device)
+
+    def file(self, name: str) -> Path:
+        """The path of one of the model's files, once its content is known to be as saved."""
+        if name not in self.config["files"]:
+            raise MsimgError(f"{self.folder / CONFIG}: {name} is not among the model's files")
+        path = self.folder / name
+        if not path.is_file() or sha256(path) != self.config["files"][name]:
+            raise MsimgError(f"{path}: missing or changed since the model was saved; copy the model again")
+        return path
+
+    def arrays(self, name: str | None) -> Arrays:
+        return copied(read_arrays(self.file(name))[0]) if name else {}
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.config["classes"])
+
+    @cached_property
+    def binning(self) -> Binning:
+        return Binning.from_json(self.config["binning"])
+
+    @cached_property
+    def members(self) -> list[LoadedMember]:
+        from msimg_cli.inference.runtime import Graph
+
+        loaded = []
+        preparations: dict[str, Preparation] = {}  # an ensemble often shares one
+        for member in self.config["members"]:
+            preparation = preparations.get(member["preparation_key"])
+            if preparation is None:
+                state = State(member["preparation"], self.arrays(member["preparation_arrays"]))
+                preparation = preparations[member["preparation_key"]] = Preparation.restore(
+                    state, self.binning
+                )
+            graph = Graph(self.file(member["onnx"]).read_bytes(), self.device)
+            loaded.append(LoadedMember(preparation, graph, member["share"]))
+        return loaded
+
+    @cached_property
+    def novelty(self) -> Novelty | None:
+        if not self.config.get("novelty"):
+            return None
+        from msimg_cli.inference.novelty import Novelty
+
+        return Novelty.restore(State(self.config["novelty"], self.arrays(NOVELTY)), self.binning)
+
+    @cached_property
+    def trained_on(self) -> np.ndarray:
+        """The digests of every sample that this model, or one that it came from, has learnt from."""
+        return self.arrays(TRAINED_ON)["digests"]
+
+    def prepare(self, sample: Any) -> list[Any]:
+        """Each member's input for one sample."""
+        distinct = {id(member.preparation): member.preparation for member in self.members}
+        features = {key: preparation.transform(sample) for key, preparation in distinct.items()}
+        return [features[id(member.preparation)] for member in self.members]
+
+    def probabilities(self, prepared: Sequence[Sequence[Any]]) -> np.ndarray:
+        """Calibrated (samples, classes), from what `prepare` gave for each sample."""
+        blend = np.zeros((len(prepared), len(self.classes)))
+        for member, features in zip(self.members, zip(*prepared, strict=True), strict=True):
+            blend += member.share * member.graph.run(features)
+        return soften(blend, self.config["temperature"])

@@ -1,0 +1,48 @@
+"""One answer of a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from msimg_cli.datasets.samples import Sample
+from msimg_cli.inference.calibration import UNCERTAIN_BELOW
+
+Status = Literal["ok", "uncertain", "outlier", "error"]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`label` is the most probable class, unless `status` is "error": then `message` gives the cause."""
+
+    sample: str
+    file: str
+    label: str
+    confidence: float | None
+    status: Status
+    probabilities: dict[str, float] = field(default_factory=dict)
+    message: str = ""
+    source: Sample = field(default=Sample(""), repr=False)  # its row of the sheet, with the true label if any
+    digests: tuple[str, ...] = field(default=(), repr=False)  # of its raw content
+
+    @classmethod
+    def of(
+        cls,
+        sample: Sample,
+        classes: Sequence[str],
+        probabilities: np.ndarray,
+        outlier: bool = False,
+        digests: tuple[str, ...] = (),
+    ) -> "Prediction":
+        if not np.isfinite(probabilities).all():
+            return cls.failed(sample, f"{sample.file}: its intensities are beyond what the model can compute")
+        best = int(np.argmax(probabilities))
+        confidence = float(probabilities[best])
+        status: Status = "outlier" if outlier else "uncertain" if confidence < UNCERTAIN_BELOW else "ok"
+        by_class = dict(zip(classes, probabilities.tolist(), strict=True))
+        return cls(sample.id, sample.file, classes[best], confidence, status, by_class, "", sample, digests)
+
+    @classmethod
+    def failed(cls, sample: Sample, message: str) -> "Prediction":
+        return cls(sample.id, sample.file, "", None, "error", {}, message, sample)

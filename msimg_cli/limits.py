@@ -1,0 +1,9 @@
+"""Sizes past which an input is refused at once. docs/formats.md lists them for users."""
+
+MAX_ARRAY_BYTES = 1 << 30  # one decompressed array of one scan
+MAX_RUN_BINS = 20_000_000
+MAX_RUN_ROWS = 2_000_000
+MAX_SPECTRUM_BINS = 2_000_000
+MAX_PATCH_SIZE = 2048
+MAX_TENSOR_CELLS = 1 << 28
+MAX_TABLE_BYTES = 16 << 30  # a table's text, after decompression

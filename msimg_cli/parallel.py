@@ -1,0 +1,126 @@
+"""One mechanism for many cores and many machines: joblib, with Dask behind it on a cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from msimg_cli.console import progress
+from msimg_cli.errors import MsimgError, UsageError, WorkStoppedError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Workers = Literal["threads", "processes", "none"]
+
+
+@dataclass
+class _Pool:
+    jobs: int | None = None
+    client: Any = None
+
+
+_pool = _Pool()
+
+
+def configure(jobs: int | None, cluster: str | None = None) -> None:
+    """Set, for this process, how many cores work is spread over, and the Dask scheduler if any."""
+    _pool.jobs = jobs
+    if cluster:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise UsageError("--cluster needs Dask; install msimg with the extra [cluster]") from None
+        try:
+            _pool.client = Client(cluster, timeout=10)
+        except (OSError, ValueError) as failure:
+            raise MsimgError(f"{cluster}: no Dask scheduler answers there ({failure})") from None
+
+
+def job_count() -> int:
+    """The cores that this process may use."""
+    if _pool.jobs:
+        return _pool.jobs
+    if os.environ.get("MSIMG_JOBS", "").isdigit():
+        return max(1, int(os.environ["MSIMG_JOBS"]))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def on_cluster() -> bool:
+    return _pool.client is not None
+
+
+def _start_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive a parent that is killed."""
+
+    def follow() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
+
+
+def _run_with(jobs: int, function: Callable[[T], R], item: T) -> R:
+    _pool.jobs = jobs
+    return function(item)
+
+
+def _on_threads(function: Callable[[T], R], items: Sequence[T], jobs: int) -> Iterator[R]:
+    from collections import deque
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    # Only a few results may wait for the consumer, so that memory does not grow with `items`.
+    waiting: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(jobs) as pool:
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > jobs:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def _on_processes(function: Callable[[T], R], items: Sequence[T], jobs: int) -> Iterator[R]:
+    import joblib
+
+    share = 1 if on_cluster() else max(1, job_count() // jobs)
+    tasks = (joblib.delayed(_run_with)(share, function, item) for item in items)
+    if on_cluster():
+        with joblib.parallel_config(backend="dask", client=_pool.client):
+            yield from joblib.Parallel(n_jobs=-1, batch_size=1)(tasks)
+        return
+    try:
+        with joblib.parallel_config(
+            "loky", inner_max_num_threads=share, initializer=_start_worker, initargs=(os.getpid(),)
+        ):
+            pool = joblib.Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
+        yield from pool(tasks)
+    except BrokenExecutor:
+        raise WorkStoppedError(
+            "a worker process died, most often from lack of memory; "
+            "run the command again to resume, with fewer --jobs"
+        ) from None
+
+
+def spread(
+    function: Callable[[T], R], items: Sequence[T], workers: Workers, title: str = "", most: int | None = None
+) -> Iterator[R]:
+    """`map(function, items)`, in order, on at most `most` workers, under a bar if it has a `title`.
+
+    Threads suit work that releases the GIL. Work meant for processes goes to the cluster if there is one.
+    """
+    jobs = min(job_count(), len(items), most or len(items))
+    results: Iterator[R]
+    if workers == "processes" and (jobs > 1 or on_cluster()):
+        results = _on_processes(function, items, jobs)
+    elif workers == "threads" and jobs > 1:
+        results = _on_threads(function, items, jobs)
+    else:
+        results = map(function, items)
+    return progress(results, len(items), title) if title else results

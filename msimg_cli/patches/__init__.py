@@ -1,0 +1,1 @@
+"""MSIMG: from a run to a stack of patches."""

@@ -1,0 +1,20 @@
+"""The settings of patch selection."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Ranking = Literal["entropy", "mean", "contrast"]
+
+
+@dataclass(frozen=True)
+class PatchSettings:
+    """Defaults are the paper's and its authors'. docs/methods.md defines each."""
+
+    patches: int = 64
+    patch_size: int = 224
+    window: int = 100
+    intensity_threshold: float | None = None  # on the normalised scale; None is each run's 10th percentile
+    density_threshold: float = 0
+    candidates: int = 256
+    min_peaks: int | None = None  # None is a quarter of the training runs, from 1 to 10
+    rank_by: Ranking = "entropy"

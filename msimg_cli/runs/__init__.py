@@ -1,0 +1,1 @@
+"""LC-MS runs as sparse time × m/z matrices."""

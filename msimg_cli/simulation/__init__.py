@@ -1,0 +1,1 @@
+"""Simulated samples for the demo, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Sample sheets and tables of spectra, as people save them."""

@@ -1,0 +1,1 @@
+"""Learners: what turns training samples into a fitted model."""

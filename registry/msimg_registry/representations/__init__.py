@@ -1,0 +1,1 @@
+"""Ways to turn a sample into a model's input."""

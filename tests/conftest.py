@@ -1,0 +1,65 @@
+"""Fixtures that many tests share. Builders of test input are in `builders/`."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+# Tests run on two processes; more threads than cores only slow them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from msimg_cli import cli, parallel
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def one_core(monkeypatch):
+    """Work stays in the test's own process, unless the test passes --jobs."""
+    monkeypatch.setattr(parallel, "_pool", parallel._Pool())
+    monkeypatch.setenv("MSIMG_JOBS", "1")
+
+
+@pytest.fixture
+def msimg(capsys):
+    """Run a command line in this process, and check its exit status."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        outcome = Outcome(cli.run([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def installed_command():
+    """The `msimg` executable, for tests that need a process of its own."""
+    return str(Path(sys.executable).with_name("msimg"))
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = os.environ.get("MSIMG_TEST_DATA")
+    if not folder:
+        pytest.skip("MSIMG_TEST_DATA does not name the folder of public data")
+    return Path(folder)

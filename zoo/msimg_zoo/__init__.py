@@ -1,0 +1,1 @@
+"""The catalogue of pretrained models, and the small ones themselves."""
