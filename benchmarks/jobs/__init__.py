@@ -1,0 +1,1 @@
+"""One module for each speed job, with `run(folder, large)`. Rivals' scripts are in `../rivals`."""
