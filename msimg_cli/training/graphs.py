@@ -1,0 +1,48 @@
+"""ONNX graphs written node by node, for models too plain to need an exporter."""
+
+from typing import Any
+
+import numpy as np
+
+INPUT = "features"
+_OPSET, _IR_VERSION = 18, 9
+
+
+class GraphBuilder:
+    """Each call adds a node and returns the name of its output. Arrays become constants."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def __call__(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        from onnx import helper
+
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = f"{operator.lower()}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, value: np.ndarray) -> str:
+        from onnx import numpy_helper
+
+        name = f"constant_{len(self._constants)}"
+        array = value.astype(np.float32) if value.dtype.kind == "f" else value
+        self._constants.append(numpy_helper.from_array(array, name))
+        return name
+
+    def finish(self, output: str, n_classes: int) -> bytes:
+        from onnx import TensorProto, helper
+
+        graph = helper.make_graph(
+            [*self._nodes, helper.make_node("Identity", [output], ["probabilities"])],
+            "classifier",
+            [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["batch", *self._shape])],
+            [helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["batch", n_classes])],
+            self._constants,
+        )
+        model = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
+        )
+        return bytes(model.SerializeToString())
