@@ -1,0 +1,109 @@
+"""The model card: README.md of a model folder. It names no sample and no path, so it can be published."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from msimg_cli.console import printable
+from msimg_cli.storage import Json
+
+_FRONT_MATTER = "---\nlibrary_name: msimg\ntags:\n- mass-spectrometry\n---"
+_SCORES = {
+    "balanced_accuracy": "Balanced accuracy",
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro F1",
+    "roc_auc": "ROC AUC",
+}
+_PROTOCOLS = {
+    "cv": "cross-validation",
+    "holdout": "a held-out test part",
+    "repeated": "repeated 60/20/20 splits",
+}
+# What Markdown, HTML, a table, a formula or an automatic link would act on.
+_ACTIVE = re.compile(r"[\\`*_\[\]<>|&#!~$@:]|(?<=www)\.", re.IGNORECASE)
+
+
+def as_text(value: object) -> str:
+    """Markdown that shows `value` as it is."""
+    return _ACTIVE.sub(lambda match: f"&#{ord(match.group())};", printable(str(value)))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([as_text(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def _input(config: Json) -> str:
+    binning = config["binning"]
+    rows = [
+        ("Sample", {"runs": "an LC-MS run", "scans": "one scan or pixel"}.get(binning["mode"], "a spectrum"))
+    ]
+    if binning.get("feature_names"):
+        rows.append(("Features", binning["n_bins"]))
+    else:
+        bins = "points" if binning.get("mz_points") else f"bins of {binning['bin_size_da']:.6g} Da"
+        rows.append(("m/z", f"{binning['mz_min']:g} to {binning['mz_max']:g}, {binning['n_bins']:,} {bins}"))
+    if binning["mode"] == "runs":
+        end = binning["rt_min_s"] + (binning["n_rows"] - 1) * binning["row_period_s"]
+        rows.append(("Time", f"{binning['rt_min_s']:.0f} to {end:.0f} s, {binning['n_rows']:,} rows"))
+    if binning.get("polarity"):
+        rows.append(("Polarity", "positive" if binning["polarity"] > 0 else "negative"))
+    rows.append(("Classes", ", ".join(config["classes"])))
+    return table(("Input and output", ""), rows)
+
+
+def _scores(metrics: Json) -> list[str]:
+    if "balanced_accuracy" not in metrics:
+        return ["This model was not scored."]
+    intervals = metrics.get("intervals", {})
+    overall = [
+        (title, _figure(metrics[key]), " to ".join(map(_figure, intervals.get(key) or ())))
+        for key, title in _SCORES.items()
+        if metrics.get(key) is not None
+    ]
+    per_class = [
+        (name, row["n"], *(_figure(row.get(key)) for key in ("sensitivity", "specificity", "precision")))
+        for name, row in metrics.get("per_class", {}).items()
+    ]
+    protocol = metrics.get("protocol", "")
+    return [
+        f"Scored by {_PROTOCOLS.get(protocol, as_text(protocol))} on {metrics.get('n_samples')} samples in "
+        f"{metrics.get('n_groups')} groups. Guessing gives a balanced accuracy of "
+        f"{1 / max(1, len(per_class)):.3f}.",
+        table(("Score", "Value", "95 % interval"), overall),
+        table(("Class", "Samples", "Sensitivity", "Specificity", "Precision"), per_class),
+    ]
+
+
+def _limits(metrics: Json) -> list[str]:
+    # A finding's message may name samples; its kind never does.
+    kinds = dict.fromkeys(finding["kind"] for finding in metrics.get("findings", ()))
+    named = ", ".join(as_text(kind.replace("_", " ")) for kind in kinds)
+    return [
+        *([f"**Training raised these findings, which bear on the scores: {named}.**"] if kinds else []),
+        "The scores hold for samples prepared and measured as the training samples were. Before relying on "
+        "the model with another instrument, site or population, score it there with `msimg evaluate`. "
+        "It is for research, and is not a medical device.",
+    ]
+
+
+def model_card(config: Json, metrics: Json) -> str:
+    stages = [
+        (number, stage.get("learner", ""), stage.get("n_samples", ""), len(stage.get("classes", ())))
+        for number, stage in enumerate(config["lineage"], 1)
+    ]
+    versions = ", ".join(f"{name} {version}" for name, version in config.get("versions", {}).items())
+    parts = [
+        _FRONT_MATTER,
+        f"# Mass-spectrometry classifier: {as_text(config.get('learner', 'msimg'))}",
+        "```sh\nmsimg predict MODEL sample.mzML   # MODEL is this folder, or its hf://org/repo address\n```",
+        _input(config),
+        *("## Scores", *_scores(metrics)),
+        *("## Limits", *_limits(metrics)),
+        *("## Training", table(("Stage", "Learner", "Samples", "Classes"), stages)),
+        *([f"Made with {as_text(versions)}."] if versions else []),
+    ]
+    return "\n\n".join(parts) + "\n"
