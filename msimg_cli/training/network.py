@@ -1,7 +1,7 @@
 """What a backbone plugin returns: a trunk, a head, and the recipe that trains them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from torch import Tensor, nn
 
@@ -32,6 +32,14 @@ class Network(nn.Module):
     def __init__(self, trunk: nn.Module, head: nn.Module, recipe: Recipe | None = None) -> None:
         super().__init__()
         self.trunk, self.head, self.recipe = trunk, head, recipe or Recipe()
+        self.trunk_is_frozen = False
+
+    def train(self, mode: bool = True) -> Self:
+        """A frozen trunk stays in evaluation mode, where its batch-norm statistics do not move."""
+        super().train(mode)
+        if self.trunk_is_frozen:
+            self.trunk.eval()
+        return self
 
     def features(self, batch: Tensor) -> Tensor:
         return self.trunk(batch[:, None, None] if batch.dim() == 2 else batch)

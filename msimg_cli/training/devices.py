@@ -1,0 +1,88 @@
+"""Where a network runs, and in which precision."""
+
+import ctypes
+import platform
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import filelock
+import numpy as np
+import torch
+
+from msimg_cli.errors import MsimgError
+from msimg_cli.parallel import job_count
+
+CPU = torch.device("cpu")
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+# torch has one random generator for the whole process, and a Dask worker runs its tasks on threads.
+_ONE_FIT_AT_A_TIME = threading.RLock()
+
+
+def gpu_count(asked: str) -> int:
+    """The GPUs that `--device` allows; 0 means the CPU."""
+    count = torch.cuda.device_count() if asked != "cpu" and torch.cuda.is_available() else 0
+    if asked == "cuda" and not count:
+        raise MsimgError(
+            "--device cuda: torch finds no CUDA device; it needs an NVIDIA driver and a CUDA build of torch. "
+            "Use --device cpu"
+        )
+    return count
+
+
+def half_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that this hardware multiplies faster than float32, if there is one."""
+    if device.type == "cuda":
+        generation = torch.cuda.get_device_capability(device)[0]
+        return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else None
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+
+
+def send(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """Copy to the device without waiting for the work that is queued there."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc returns each large tensor to the system, and every step would fault its pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+@contextmanager
+def free_gpu(count: int, folder: Path) -> Iterator[int]:
+    """Hold the first of this machine's `count` GPUs that no other fold holds; `folder` has the locks."""
+    while True:
+        for index in range(count):
+            lock = filelock.FileLock(folder / f"{platform.node()}-gpu-{index}.lock", timeout=0.05)
+            with suppress(filelock.Timeout):
+                lock.acquire()
+            if lock.is_locked:
+                try:
+                    yield index
+                finally:
+                    lock.release()
+                return
+
+
+@contextmanager
+def claim(asked: str, folder: Path) -> Iterator[torch.device]:
+    """The device for one fit. Fits that give the same `folder` get different GPUs."""
+    count = gpu_count(asked)
+    with _ONE_FIT_AT_A_TIME:
+        torch.set_num_threads(job_count())
+        if not count:
+            _keep_freed_memory()
+            yield CPU
+            return
+        torch.backends.cudnn.benchmark = True
+        with free_gpu(count, folder) as index, torch.cuda.device(index):
+            yield torch.device("cuda", index)
+            torch.cuda.empty_cache()

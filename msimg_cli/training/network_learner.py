@@ -1,0 +1,82 @@
+"""Training a backbone from scratch, or from ImageNet's weights, inside the evaluation loop."""
+
+from dataclasses import dataclass, field, replace
+
+import torch
+
+from msimg_cli import plugins
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.errors import MsimgError, UsageError
+from msimg_cli.parallel import Workers
+from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.preparation import Preparation, check_accepts
+from msimg_cli.training import devices
+from msimg_cli.training.features import prepare
+from msimg_cli.training.learner import Fit, Member, Task
+from msimg_cli.training.network import Network
+from msimg_cli.training.network_classifier import NetworkClassifier
+from msimg_cli.training.network_settings import NetworkSettings
+from msimg_cli.training.trainer import train_network
+from msimg_cli.training.weights import as_tensors, load_trunk
+
+
+@dataclass(frozen=True)
+class NetworkLearner:
+    backbone: str
+    representation: str | None = None  # None is daps for runs and minmax for spectra
+    options: RepresentationOptions = field(default_factory=RepresentationOptions)
+    settings: NetworkSettings = field(default_factory=NetworkSettings)
+
+    @property
+    def name(self) -> str:
+        start = " from ImageNet" if self.settings.weights else ""
+        return self.backbone + start + (f" on {self.representation}" if self.representation else "")
+
+    def representation_for(self, dataset: Dataset) -> str:
+        return self.representation or ("minmax" if dataset.kind == "spectra" else "daps")
+
+    def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
+        """A fold for each GPU. On the CPU one fold has every core, whichever folds are left to do.
+
+        Rounding depends on the number of threads, so a resumed run must not share them out differently.
+        """
+        return "processes", max(1, devices.gpu_count(self.settings.device))
+
+    def check(self, dataset: Dataset) -> None:
+        plugins.load("backbones", self.backbone)
+        devices.gpu_count(self.settings.device)
+        if dataset.kind != "tensors":
+            check_accepts(self.representation_for(dataset), dataset)
+        if self.settings.weights not in (None, "imagenet"):
+            raise UsageError(
+                f"unknown weights {self.settings.weights!r}; `msimg transfer` starts from a model"
+            )
+        if self.settings.weights and dataset.kind == "spectra":
+            raise MsimgError(
+                f"{dataset.path}: holds spectra, and ImageNet weights are for images and patches"
+            )
+
+    def build(self, shape: tuple[int, ...], task: Task) -> Network:
+        """The network as it is before training, with the user's changes to its recipe."""
+        torch.manual_seed(task.seed)
+        network = plugins.load("backbones", self.backbone)(shape, len(task.classes), self.settings.head)
+        given = {name: getattr(self.settings, name) for name in ("epochs", "batch_size", "learning_rate")}
+        network.recipe = replace(network.recipe, **{k: v for k, v in given.items() if v is not None})
+        if self.settings.weights:
+            from msimg_cli.hub.imagenet import imagenet_weights
+
+            weights = imagenet_weights(plugins.canonical_name("backbones", self.backbone))
+            load_trunk(network.trunk, as_tensors(weights), "ImageNet")
+        return network
+
+    def fit(self, task: Task) -> Fit:
+        preparation = Preparation.fit(self.representation_for(task.training), task.training, self.options)
+        features = prepare(preparation, task.training)
+        validation = prepare(preparation, task.validation) if task.validation else None
+        shape = tuple(features[0].shape)
+        with devices.claim(self.settings.device, task.folder.parent) as device:
+            network = self.build(shape, task)
+            details = train_network(network, features, validation, task, device)
+        backbone = plugins.canonical_name("backbones", self.backbone)
+        classifier = NetworkClassifier(network, backbone, self.settings.head, shape, device)
+        return Fit([Member(preparation, classifier)], details)
