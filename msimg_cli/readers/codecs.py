@@ -1,0 +1,131 @@
+"""From an array as it is stored to its plain bytes. Nothing is unpacked beyond the declared size."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import deflate
+import numpy as np
+import pybase64
+
+from msimg_cli import limits
+from msimg_cli.errors import MsimgError
+from msimg_cli.readers.blocks import Bytes
+
+NUMPRESS = ("linear", "pic", "slof")
+
+
+class BadScanError(MsimgError):
+    """A fault within one scan."""
+
+
+@contextmanager
+def reported(scan_number: Callable[[], int]) -> Iterator[None]:
+    """Add to a scan's fault, or to a number that does not parse, which scan it is and the remedy."""
+    try:
+        yield
+    except (BadScanError, ValueError) as fault:
+        cause = fault if isinstance(fault, BadScanError) else f"a value is damaged ({str(fault)[:80]})"
+        raise MsimgError(f"scan {scan_number()}: {cause}; copy or convert the file again") from None
+
+
+@dataclass(frozen=True)
+class Encoding:
+    dtype: str  # of the decoded values
+    compression: str = ""  # "zlib" or "zstd", undone first
+    transform: str = ""  # one of NUMPRESS, "shuffle", "dictionary", "delta" or "extrapolation"
+
+    @cached_property
+    def width(self) -> int:
+        return np.dtype(self.dtype).itemsize
+
+    def size(self, count: int) -> int:
+        """The bytes of `count` decoded values, if that is within the limit."""
+        size = count * self.width
+        if not 0 <= size <= limits.MAX_ARRAY_BYTES:
+            limit = f"{limits.MAX_ARRAY_BYTES >> 20:,} MB"
+            raise BadScanError(f"it declares {count:,} values, and the limit for one array is {limit}")
+        return size
+
+    def decode(self, stored: Bytes, count: int) -> Bytes:
+        """Exactly `count` values of `dtype`."""
+        size = self.size(count)
+        if stored:
+            # A transformed array can be longer than its values: by a header, and by an index for each.
+            room = size + 4 * count + 16 if self.transform else size + 1
+            if self.compression == "zlib":
+                try:
+                    stored = deflate.zlib_decompress(stored, room)
+                except deflate.DeflateError:
+                    raise _undecodable("zlib", count) from None
+            elif self.compression:
+                stored = _unzstd(stored, room, count)
+            if self.transform and stored:
+                stored = self._restore(stored, count)
+        if len(stored) != size:
+            raise BadScanError(f"an array holds {len(stored) // self.width:,} values but declares {count:,}")
+        return stored
+
+    def _restore(self, stored: Bytes, count: int) -> Bytes:
+        if self.transform in NUMPRESS:
+            from msimg_cli.readers.numpress import decode_numpress
+
+            return decode_numpress(stored, self.transform)
+        if self.transform == "dictionary":
+            return _look_up(stored, self.width, count)
+        if self.transform == "shuffle":
+            return _unshuffle(stored, self.width).tobytes()
+        from msimg_cli.readers.prediction import undo_prediction
+
+        values = np.frombuffer(stored, self.dtype).copy()
+        undo_prediction(values, self.transform == "extrapolation")
+        return values.tobytes()
+
+
+def from_base64(text: bytes) -> bytes:
+    try:
+        return pybase64.b64decode(text, None, True)
+    except ValueError:
+        pass
+    # Broken into lines, whose ends some XML writers spell as character references.
+    if b"&" in text:
+        import html
+
+        text = html.unescape(text.decode("latin-1")).encode()
+    try:
+        return pybase64.b64decode(text.translate(None, b" \t\r\n"), None, True)
+    except ValueError:
+        raise BadScanError("its base64 text is damaged") from None
+
+
+def _undecodable(compression: str, count: int) -> BadScanError:
+    return BadScanError(f"a {compression} array is damaged, or longer than the {count:,} values declared")
+
+
+def _unzstd(stored: Bytes, room: int, count: int) -> bytes:
+    import zstandard
+
+    try:
+        if zstandard.frame_content_size(stored) <= room:
+            return zstandard.decompress(stored, room)
+    except zstandard.ZstdError:
+        pass
+    raise _undecodable("zstd", count)
+
+
+def _unshuffle(stored: Bytes, width: int) -> np.ndarray:
+    """Shuffled data holds the first byte of every value, then the second of every value, and so on."""
+    planes = np.frombuffer(stored, np.uint8).reshape(width, -1)
+    return np.stack(list(planes), axis=1).view(f"<u{width}").ravel()
+
+
+def _look_up(stored: Bytes, width: int, count: int) -> bytes:
+    """Two 64-bit words (where the indices start, how many values differ), the values, the indices."""
+    start = int.from_bytes(stored[:8], "little")
+    if count == 0:
+        return b""
+    index_width, rest = divmod(len(stored) - start, count)
+    if rest or index_width not in (1, 2, 4, 8):
+        raise _undecodable("dictionary-encoded", count)
+    return _unshuffle(stored[16:start], width)[_unshuffle(stored[start:], index_width)].tobytes()

@@ -1,0 +1,76 @@
+"""mzMLb: an HDF5 file that holds an mzML document, and its arrays end to end in datasets."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+import h5py
+import hdf5plugin  # noqa: F401  (importing it registers the Blosc filters)
+import numpy as np
+
+from msimg_cli.errors import MsimgError
+from msimg_cli.readers import mzml_terms as cv
+from msimg_cli.readers.blocks import Bytes
+from msimg_cli.readers.codecs import NUMPRESS, Encoding
+from msimg_cli.readers.mzml import Spectra
+from msimg_cli.readers.mzml_plan import Array, Fetch
+from msimg_cli.readers.opening import is_gzipped
+from msimg_cli.readers.scans import Scans
+
+_WINDOW_VALUES = 1 << 20
+
+
+def read(path: Path) -> Iterator[Scans]:
+    if is_gzipped(path):
+        raise MsimgError("mzMLb is compressed already, and cannot be read through gzip; unzip it")
+    with h5py.File(path, "r", locking=False) as file:
+        window = cache(partial(_Window, file))
+        yield from Spectra(cast(BinaryIO, _Text(window("mzML")))).read(partial(_in_datasets, window))
+
+
+class _Window:
+    """A dataset, read well ahead: HDF5 is slow to call, and unpacks a whole chunk each time."""
+
+    def __init__(self, file: h5py.File, name: str) -> None:
+        if not isinstance(file.get(name, getlink=True), h5py.HardLink) or file[name].external:
+            raise MsimgError(f"it lacks the dataset {name!r}; convert the file again")
+        self._dataset = file[name]
+        self._step = (self._dataset.chunks or [1])[0]
+        self._start, self._held = 0, self._dataset[:0]
+
+    def take(self, start: int, count: int) -> np.ndarray:
+        if not self._start <= start <= start + count <= self._start + len(self._held):
+            chunks = -(-(start + max(count, _WINDOW_VALUES)) // self._step)
+            self._start, self._held = start, self._dataset[start : chunks * self._step]
+        return self._held[start - self._start :][:count]
+
+
+class _Text(io.RawIOBase):
+    def __init__(self, window: _Window) -> None:
+        self._window, self._at = window, 0
+
+    def read(self, size: int = -1) -> bytes:
+        text = self._window.take(self._at, size).tobytes()
+        self._at += len(text)
+        return text.rstrip(b"\0")  # some writers leave the dataset longer than the document
+
+
+def _in_datasets(window: Any, array: Array) -> Fetch:
+    encoding = replace(array.encoding, compression="")  # HDF5 has undone it
+    name, offset, length = map(array.slot, (cv.HDF5_DATASET, cv.HDF5_OFFSET, cv.HDF5_COUNT))
+    encoded_length = array.shape.slot(array.element.get("encodedLength"))
+    raw = Encoding("u1")
+
+    def fetch(values: list[bytes]) -> tuple[int, Bytes]:
+        take, start, count = window(values[name].decode()).take, int(values[offset]), int(values[length])
+        if encoding.transform in NUMPRESS:  # a dataset of bytes
+            stored = take(start, raw.size(int(values[encoded_length])))
+        else:
+            encoding.size(count)
+            stored = take(start, count).astype(encoding.dtype, copy=False)
+        return count, encoding.decode(stored.tobytes(), count)
+
+    return fetch

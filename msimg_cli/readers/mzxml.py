@@ -1,0 +1,105 @@
+"""mzXML 2 and 3."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from msimg_cli.errors import MsimgError
+from msimg_cli.readers.blocks import Form, RawScan, gather
+from msimg_cli.readers.codecs import BadScanError, Encoding, from_base64, reported
+from msimg_cli.readers.opening import open_bytes
+from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header, Scans
+from msimg_cli.readers.xml_records import Dialect, Records, readable
+from msimg_cli.readers.xml_shapes import Shape
+
+_FIXED = b"msLevel polarity scanType centroided precision byteOrder pairOrder contentType compressionType"
+DIALECT = Dialect("mzXML", "msRun", b"scan", frozenset(_FIXED.split()))
+
+_DURATION = re.compile(
+    rb"(-?)P(?:N D)?T?(?:N H)?(?:N M)?(?:N S)?".replace(b"N ", rb"(-?[\d.]+(?:[eE][+-]?\d+)?)")
+)
+_POLARITIES = {"+": POSITIVE, "-": NEGATIVE, "any": UNKNOWN_POLARITY, "": UNKNOWN_POLARITY}
+_PROFILE: dict[str | None, bool] = {"1": False, "true": False, "0": True, "false": True}
+
+
+def read(path: Path) -> Iterator[Scans]:
+    with open_bytes(path) as file:
+        records: Records[_ScanPlan] = Records(file, DIALECT)
+        declared = next(records.head.iter("msRun")).get("scanCount", "")
+        yield from gather(_scans(records), lambda: records.shortfall(declared))
+
+
+def _scans(records: Records["_ScanPlan"]) -> Iterator[RawScan]:
+    header = _header(records.head)
+    with reported(lambda: records.count):
+        for plan, values in records.read(lambda shape: _ScanPlan(shape, header)):
+            if plan.wanted:
+                yield plan.scan(values)
+
+
+def _header(head: Element) -> Header:
+    model = next((found.get("value", "") for found in head.iter("msModel")), "")
+    # Writers put centroided="0" on steps that leave the data as it is, so only a "1" says anything here.
+    centroided = any(_PROFILE.get(step.get("centroided")) is False for step in head.iter("dataProcessing"))
+    return Header("", readable(model), False if centroided else None)
+
+
+class _ScanPlan:
+    def __init__(self, shape: Shape, header: Header) -> None:
+        scan = shape.element
+        level = scan.get("msLevel", "")
+        if not level.strip().isdecimal():
+            raise MsimgError("a scan has no valid msLevel; convert the file again")
+        self.wanted = int(level) == 1 and scan.get("scanType", "").lower() != "calibration"
+        if not self.wanted:
+            return
+        if scan.get("polarity", "") not in _POLARITIES:
+            raise MsimgError(f"unknown polarity {scan.get('polarity')!r}; convert the file again")
+        self._polarity = _POLARITIES[scan.get("polarity", "")]
+        self._count = shape.slot(scan.get("peaksCount"))
+        self._time = shape.slot(scan.get("retentionTime"))
+
+        peaks = {p.get("contentType") or p.get("pairOrder", "m/z-int"): p for p in scan.findall("peaks")}
+        contents = ["m/z-int"] if "m/z-int" in peaks or not peaks else ["m/z", "intensity"]
+        if peaks and not peaks.keys() >= set(contents):
+            raise MsimgError(f"unknown kind of peaks {', '.join(peaks)!r}; convert the file to mzML")
+        arrays = [peaks.get(content, Element("peaks")) for content in contents]
+        self._arrays = [(_encoding(array), shape.slot(array.text)) for array in arrays]
+        types = [encoding.dtype for encoding, _ in self._arrays]
+        profile = _PROFILE.get(scan.get("centroided"), header.profile)
+        self._form = Form(types[0], "".join(types[1:]), replace(header, profile=profile))
+
+    def scan(self, values: list[bytes]) -> RawScan:
+        count = int(values[self._count])
+        stored = [(encoding, from_base64(values[slot])) for encoding, slot in self._arrays]
+        if count == 0 and not any(any(data) for encoding, data in stored if not encoding.compression):
+            mz = intensity = b""  # an empty scan is often written as one pair of zeros
+        elif len(stored) == 1:
+            mz, intensity = stored[0][0].decode(stored[0][1], 2 * count), b""
+        else:
+            mz, intensity = (encoding.decode(data, count) for encoding, data in stored)
+        return self._form, count, mz, intensity, _seconds(values[self._time]), self._polarity, None
+
+
+def _encoding(peaks: Element) -> Encoding:
+    said = {"precision": "32", "byteOrder": "network", "compressionType": "none"} | peaks.attrib
+    known = {"precision": ("32", "64"), "byteOrder": ("network", "big"), "compressionType": ("none", "zlib")}
+    for attribute, options in known.items():
+        if said[attribute] not in options:
+            raise MsimgError(f"unknown {attribute} {said[attribute]!r}; convert the file to mzML")
+    return Encoding(f">f{int(said['precision']) // 8}", "zlib" if said["compressionType"] == "zlib" else "")
+
+
+def _seconds(duration: bytes) -> float:
+    """An XML duration, such as PT353.4S or PT5M53.4S."""
+    if not duration:
+        return math.nan
+    found = _DURATION.fullmatch(duration.strip())
+    if found is None or found.lastindex == 1:
+        raise BadScanError(f"unknown time unit in {duration[:40].decode('latin-1')!r}")
+    sign, days, hours, minutes, seconds = found.groups(b"0")
+    total = float(days) * 86400 + float(hours) * 3600 + float(minutes) * 60 + float(seconds)
+    return -total if sign else total
