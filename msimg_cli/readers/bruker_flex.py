@@ -79,8 +79,9 @@ def _axis(
     mz = (2 * flight / (np.sqrt(1e12 / ml1) + np.sqrt(discriminant))) ** 2
     if correction:
         low, high, terms = correction
-        inside = (mz >= low) & (mz <= high)
-        mz[inside] -= np.polyval(terms[::-1], mz[inside])
+        nearest = np.clip(mz, low, high)
+        # The fade beyond the bounds is what the vendor's own export shows.
+        mz -= np.polyval(terms[::-1], nearest) * np.exp(-((mz - nearest) ** 2))
     return mz
 
 

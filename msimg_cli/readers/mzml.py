@@ -1,6 +1,7 @@
 """mzML, and the part of mzMLb and imzML that is mzML."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,33 +29,44 @@ class Spectra:
     """The spectra of an mzML document, wherever their arrays are stored."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._records: Records[SpectrumPlan] = Records(file, DIALECT)
+        self.records: Records[SpectrumPlan] = Records(file, DIALECT)
         self._functions = Functions()
-        self.document = Document(self._records.head)
+        self._last_index = b""
+        self.document = Document(self.records.head)
 
     def read(self, storage: Storage) -> Iterator[Scans]:
         return gather(self._scans(storage), self._ambiguity)
 
     def _scans(self, storage: Storage) -> Iterator[RawScan]:
-        with reported(lambda: self._records.count):
-            for plan, values in self._records.read(lambda shape: SpectrumPlan(shape, self.document, storage)):
+        plan_for = partial(SpectrumPlan, document=self.document, storage=storage)
+        with reported(lambda: self.records.count):
+            for plan, values in self.records.read(plan_for):
+                self._last_index = values[plan.index]
                 if scan := plan.scan(values):
                     self._functions.note(values[plan.id], scan[4])
                     yield scan
 
     def _ambiguity(self) -> str:
-        return self._records.shortfall(self.document.declared_scans) or self._functions.ambiguity()
+        records = self.records
+        # With no index to ask: none is missing in the middle, and the writer went on past the last.
+        unbroken = self._last_index == b"%d" % (records.count - 1) and "chromatogramList" in records.tail
+        return records.shortfall(self.document.declared_scans, unbroken) or self._functions.ambiguity()
+
+
+def declared_count(array: Array) -> Callable[[list[bytes]], int]:
+    declared = array.element.get("arrayLength") or array.shape.element.get("defaultArrayLength")
+    if declared is None:
+        raise BadScanError("it does not say how many points it has (defaultArrayLength)")
+    slot = array.shape.slot(declared)
+    return lambda values: int(values[slot])
 
 
 def _in_base64(array: Array) -> Fetch:
-    shape, decode = array.shape, array.encoding.decode
-    declared = array.element.get("arrayLength") or shape.element.get("defaultArrayLength")
-    length, text = shape.slot(declared), shape.slot(array.element.findtext("binary"))
+    count_of, decode = declared_count(array), array.encoding.decode
+    text = array.shape.slot(array.element.findtext("binary"))
 
     def fetch(values: list[bytes]) -> tuple[int, Bytes]:
-        if declared is None:
-            raise BadScanError("it does not say how many points it has (defaultArrayLength)")
-        count = int(values[length])
+        count = count_of(values)
         return count, decode(from_base64(values[text]), count)
 
     return fetch

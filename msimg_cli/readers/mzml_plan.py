@@ -54,7 +54,7 @@ class SpectrumPlan:
         arrays = [(array, cv.terms_of(array, groups)) for array in spectrum.iter("binaryDataArray")]
         slots = {accession: shape.slot(terms[accession].get("value")) for accession in _VALUED & terms.keys()}
 
-        self.id = shape.slot(spectrum.get("id"))
+        self.id, self.index = shape.slot(spectrum.get("id")), shape.slot(spectrum.get("index"))
         self._level = slots.get(cv.MS_LEVEL)
         self._time = slots.get(cv.START_TIME)
         imaged = cv.POSITION_X in slots and cv.POSITION_Y in slots
@@ -139,5 +139,5 @@ def _instrument(configuration: cv.Terms) -> str:
     for accession, term in configuration.items():
         model = term.get("value") or term.get("name", "")
         if accession not in (cv.SERIAL_NUMBER, cv.CUSTOMIZATION) and model != "instrument model":
-            return readable(model)
+            return readable(model).removesuffix(" instrument model")
     return ""

@@ -28,7 +28,10 @@ def read(path: Path) -> Iterator[Scans]:
         raise MsimgError("mzMLb is compressed already, and cannot be read through gzip; unzip it")
     with h5py.File(path, "r", locking=False) as file:
         window = cache(partial(_Window, file))
-        yield from Spectra(cast(BinaryIO, _Text(window("mzML")))).read(partial(_in_datasets, window))
+        spectra = Spectra(cast(BinaryIO, _Text(window("mzML"))))
+        if "mzML_spectrumIndex" in file:  # where each spectrum starts, and where the last ends
+            spectra.records.indexed = len(file["mzML_spectrumIndex"]) - 1
+        yield from spectra.read(partial(_in_datasets, window))
 
 
 class _Window:

@@ -25,9 +25,9 @@ class Functions:
         for function, times in self._times.items():
             if _sparse_beside(times, main_times):
                 return (
-                    f"Waters function {function} ({len(times):,} scans) may be the lock mass, but the file does "
-                    f"not mark it; convert again with msconvert --ignoreCalibrationScans, or keep one function "
-                    f'with --filter "scanEvent {main}"'
+                    f"Waters function {function} ({len(times):,} scans) may be the lock mass, but is not "
+                    "marked so; convert again with msconvert --ignoreCalibrationScans, or keep one "
+                    f'function with --filter "scanEvent {main}"'
                 )
         return ""
 

@@ -34,6 +34,9 @@ class Records(Generic[Plan]):
 
     def __init__(self, file: BinaryIO, dialect: Dialect) -> None:
         self.count = 0
+        self.indexed: int | None = None  # the records that the file's index lists, if it has one
+        self.tail: set[str] = set()  # the elements that follow the first record, outside any
+        self._in_index = False
         self._file, self._dialect = file, dialect
         self._buffer, self._at = file.read(CHUNK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip(), 0
         self._landmark = re.compile(rb"<!--|<!\[CDATA\[|<(?:[\w.-]+:)?%s[\s/>]" % dialect.record)
@@ -45,7 +48,7 @@ class Records(Generic[Plan]):
         self._more = self._advance()
         if self.head.find(f".//{dialect.root}") is None:
             raise self._foreign()
-        self._parser.StartElementHandler = self._parser.EndElementHandler = None
+        self._parser.StartElementHandler, self._parser.EndElementHandler = self._note, None
 
     def read(self, plan_for: Callable[[Shape], Plan]) -> Iterator[tuple[Plan, list[bytes]]]:
         known: list[tuple[Shape, Plan]] = []
@@ -64,14 +67,27 @@ class Records(Generic[Plan]):
                 if new := self._learn():
                     known = [(new, plan_for(new)), *known[: _SHAPES_KEPT - 1]]
 
-    def shortfall(self, declared: str) -> str:
-        """Why a whole file that has fewer records than it declares must not be binned."""
-        if not declared.isdecimal() or self.count >= int(declared):
+    def shortfall(self, declared: str, unbroken: bool = False) -> str:
+        """Why a finished file with fewer records than it declares must not be binned.
+
+        Tools that cut a run down often leave the count as it was. The index is written last, so it decides.
+        """
+        whole = unbroken if self.indexed is None else self.indexed <= self.count
+        if whole or not declared.isdecimal() or self.count >= int(declared):
             return ""
         return (
             f"it declares {int(declared):,} scans but holds only {self.count:,}; convert it again or, "
             "if it is meant as an excerpt, correct the count"
         )
+
+    def _note(self, tag: str, attributes: dict[str, str]) -> None:
+        name = tag.rpartition(":")[2]
+        if name == "index":
+            self._in_index = attributes.get("name") == self._dialect.record.decode()
+        elif name == "offset" and self._in_index:
+            self.indexed = (self.indexed or 0) + 1
+        else:
+            self.tail.add(name)
 
     def _learn(self) -> Shape | None:
         """The shape of the next record; or None, after moving on or reading more, to try the known ones."""
