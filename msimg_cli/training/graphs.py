@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 INPUT = "features"
-_OPSET, _IR_VERSION = 18, 9
+_OPSETS, _IR_VERSION = {"": 18, "ai.onnx.ml": 3}, 9
 
 
 class GraphBuilder:
@@ -42,7 +42,7 @@ class GraphBuilder:
             [helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["batch", n_classes])],
             self._constants,
         )
-        model = helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
-        )
+        domains = sorted({"", *(node.domain for node in self._nodes)})
+        opsets = [helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         return bytes(model.SerializeToString())

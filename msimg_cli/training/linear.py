@@ -1,6 +1,6 @@
 """A linear model under a softmax."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,12 @@ from msimg_cli.training.features import as_matrix
 from msimg_cli.training.graphs import INPUT, GraphBuilder
 
 _BLOCK_CELLS = 1 << 22
+
+
+def in_blocks(features: Sequence[Any]) -> Iterator[np.ndarray]:
+    """`as_matrix`, a few megabytes at a time."""
+    step = max(1, _BLOCK_CELLS // int(np.prod(features[0].shape)))
+    return (as_matrix(features[start : start + step]) for start in range(0, len(features), step))
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -33,14 +39,19 @@ class LinearClassifier:
     shape: tuple[int, ...] = ()  # of one input, if it is not a vector
 
     def probabilities(self, features: Sequence[Any]) -> np.ndarray:
-        step = max(1, _BLOCK_CELLS // len(self.center))
-        blocks = (as_matrix(features[start : start + step]) for start in range(0, len(features), step))
-        return softmax(np.concatenate([(x - self.center) @ self.weights for x in blocks]) + self.bias)
+        return softmax(np.concatenate([self.logits(block) for block in in_blocks(features)]))
+
+    def logits(self, matrix: np.ndarray) -> np.ndarray:
+        return (matrix - self.center) @ self.weights + self.bias.astype(np.float64)
+
+    def write(self, node: GraphBuilder, matrix: str) -> bytes:
+        """End a graph with this model."""
+        logits = node("Gemm", node("Sub", matrix, self.center), self.weights, self.bias)
+        return node.finish(node("Softmax", logits), len(self.bias))
 
     def to_onnx(self) -> bytes:
         node = GraphBuilder(self.shape or self.center.shape)
-        logits = node("Gemm", node("Sub", node("Flatten", INPUT), self.center), self.weights, self.bias)
-        return node.finish(node("Softmax", logits), len(self.bias))
+        return self.write(node, node("Flatten", INPUT))
 
     def state(self) -> State:
         arrays = {"weights": self.weights, "bias": self.bias, "center": self.center}
