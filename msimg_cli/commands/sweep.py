@@ -1,0 +1,56 @@
+"""`msimg sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from msimg_cli.commands import options
+
+
+def run(
+    dataset: options.DatasetPath,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FOLDER", help="The folder for sweep.csv and sweep.png.")
+    ],
+    patches: Annotated[str, Option(metavar="N,N,...", help="Patch counts to try.")] = "4,16,64",
+    patch_size: Annotated[
+        str, Option("--patch-size", "--patch-sizes", metavar="N,N,...", help="Patch sizes to try.")
+    ] = "56,112,224",
+    method: Annotated[
+        str, Option("--method", "--methods", metavar="NAME,NAME", help="Ways to place patches.")
+    ] = "daps,grid",
+    backbone: Annotated[str, Option(metavar="NAME", help="The network to train at each point.")] = "patchnet",
+    window: options.Window = 100,
+    candidates: options.Candidates = 256,
+    min_peaks: options.MinPeaks = None,
+    rank_by: options.RankBy = "entropy",
+    protocol: options.Protocol = None,
+    folds: options.Folds = 5,
+    group_by: options.GroupBy = None,
+    epochs: options.Epochs = None,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score a dataset of runs against patch count and patch size, DAPS beside grid."""
+    from msimg_cli import console, parallel
+    from msimg_cli.datasets.dataset import open_dataset
+    from msimg_cli.evaluation.result import Plan
+    from msimg_cli.patches.settings import PatchSettings
+    from msimg_cli.training.network_settings import NetworkSettings
+    from msimg_cli.training.sweep import Sweep, parse_methods, parse_numbers, run_sweep, sweep_table
+
+    parallel.configure(jobs)
+    sweep = Sweep(
+        methods=parse_methods(method),
+        counts=parse_numbers(patches, "--patches"),
+        sizes=parse_numbers(patch_size, "--patch-size"),
+        backbone=backbone,
+        patches=PatchSettings(window=window, candidates=candidates, min_peaks=min_peaks, rank_by=rank_by),
+        network=NetworkSettings(epochs=epochs, device=device),
+        plan=Plan(protocol, folds, seed=seed, group_by=group_by),
+    )
+    console.result_table(sweep_table(run_sweep(open_dataset(dataset), sweep, output, force)))
+    console.note("The best of many scores is optimistic: confirm it on samples that the sweep did not see.")

@@ -1,0 +1,112 @@
+"""Several models in one table, with a paired test among those that were scored on the same folds."""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from msimg_cli.errors import MsimgError
+from msimg_cli.inference.model import CONFIG, METRICS, PREDICTIONS
+from msimg_cli.reports.wording import SCORES, Table, figure, span
+from msimg_cli.storage import Json, read_json
+
+_MOST_EXACT_GROUPS = 16
+_FLIPS = 20_000
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """The rows of predictions.csv, in an order that does not depend on the model."""
+
+    keys: tuple[tuple[str, str, str], ...]  # each sample's content, fold and label
+    groups: list[str]
+    credit: np.ndarray  # each row's part of the balanced accuracy
+
+    @classmethod
+    def read(cls, path: Path) -> "_Answers":
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = sorted(csv.DictReader(file), key=lambda row: (row["digest"], row["fold"], row["truth"]))
+        sizes = Counter(row["truth"] for row in rows)
+        return cls(
+            tuple((row["digest"], row["fold"], row["truth"]) for row in rows),
+            [row["group"] or row["digest"] for row in rows],
+            np.array([(row["label"] == row["truth"]) / sizes[row["truth"]] / len(sizes) for row in rows]),
+        )
+
+
+def sign_flip_p_value(differences: np.ndarray) -> float:
+    """Two-sided: how often the sum is as large when each difference takes either sign at random."""
+    differences = differences[np.abs(differences) > 1e-12]
+    n, observed = len(differences), abs(differences.sum()) - 1e-12
+    if n <= _MOST_EXACT_GROUPS:
+        signs = 1 - 2 * (np.arange(2**n)[:, None] >> np.arange(n) & 1)
+        return float(np.mean(np.abs(signs @ differences) >= observed))
+    # Groups of one size and class differ by one amount, so a binomial draw flips them all at once.
+    sizes, counts = np.unique(np.abs(differences).round(14), return_counts=True)
+    sums = (2 * np.random.default_rng(0).binomial(counts, 0.5, (_FLIPS, len(sizes))) - counts) @ sizes
+    return float((1 + np.count_nonzero(np.abs(sums) >= observed - 1e-9)) / (1 + _FLIPS))
+
+
+def _read(name: str, folder: Path) -> tuple[Json, _Answers | None]:
+    if not (folder / METRICS).is_file():
+        raise MsimgError(
+            f"{name}: has no {METRICS}; give a folder that a training command or `evaluate` wrote"
+        )
+    metrics = read_json(folder / METRICS)
+    try:
+        row = {
+            "model": name,
+            "learner": read_json(folder / CONFIG)["learner"] if (folder / CONFIG).is_file() else "",
+            **{key: metrics[key] for key in ("protocol", "n_samples", *SCORES)},
+            "interval": metrics["intervals"]["balanced_accuracy"],
+            "findings": sorted({finding["kind"] for finding in metrics["findings"]}),
+            **{"against": None, "difference": None, "p_value": None, "note": ""},
+        }
+        return row, _Answers.read(folder / PREDICTIONS) if (folder / PREDICTIONS).is_file() else None
+    except (KeyError, TypeError, UnicodeDecodeError) as failure:
+        raise MsimgError(f"{name}: its scores were changed ({failure!r}); copy the model again") from None
+
+
+def compare(folders: Mapping[str, Path]) -> list[Json]:
+    """One row for each model, best first. Each is tested against the best that shares its folds."""
+    read = sorted((_read(*item) for item in folders.items()), key=lambda pair: -pair[0]["balanced_accuracy"])
+    sharing: dict[object, list[tuple[Json, _Answers]]] = defaultdict(list)
+    for row, answers in read:
+        if answers is None:
+            row["note"] = f"not tested: it has no {PREDICTIONS}"
+        else:
+            sharing[answers.keys].append((row, answers))
+    for (best, its), *others in sharing.values():
+        if not others and len(read) > 1:
+            best["note"] = "not tested: no other model was scored on the same samples and folds"
+        for row, own in others:
+            groups = min((np.unique(a.groups, return_inverse=True)[1] for a in (own, its)), key=np.max)
+            differences = np.bincount(groups, own.credit - its.credit)
+            # The best was picked after the fact, so every pair counts as a test.
+            p_value = min(1.0, sign_flip_p_value(differences) * len(others) * (len(others) + 1) / 2)
+            row |= {"against": best["model"], "difference": float(differences.sum()), "p_value": p_value}
+    return [row for row, _ in read]
+
+
+def comparison_table(rows: list[Json]) -> Table:
+    table = [
+        [
+            *("model", "learner", "protocol", "samples", "balanced accuracy", "95 % interval"),
+            *("macro F1", "ROC AUC", "paired test", "findings"),
+        ]
+    ]
+    for row in rows:
+        test = "-"
+        if row["against"]:
+            test = f"{row['difference']:+.3f} against {row['against']}, p = {row['p_value']:.2g}"
+        table.append(
+            [
+                *(row["model"], row["learner"] or "-", row["protocol"], str(row["n_samples"])),
+                *(figure(row["balanced_accuracy"]), span(row["interval"])),
+                *(figure(row["macro_f1"]), figure(row["roc_auc"]), test, ", ".join(row["findings"]) or "-"),
+            ]
+        )
+    return table

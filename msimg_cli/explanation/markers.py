@@ -1,0 +1,99 @@
+"""Ranked markers, for a cohort or for one sample. docs/markers.md describes the method."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.explanation.candidates import Candidate, candidates_of
+from msimg_cli.explanation.editing import edits
+from msimg_cli.explanation.probing import answers, log_odds_lost
+from msimg_cli.explanation.survey import Survey, balanced_draw
+from msimg_cli.inference.model import Model
+
+
+@dataclass(frozen=True)
+class Effort:
+    samples: int  # drawn to find and measure the ions
+    candidates: int  # put to the model
+    probes: int  # samples in which each candidate is edited
+
+    @classmethod
+    def quick(cls, dataset: Dataset) -> "Effort":
+        return cls(300, 32, 3) if dataset.kind == "spectra" else cls(60, 20, 2)
+
+    @classmethod
+    def thorough(cls, dataset: Dataset, top: int) -> "Effort":
+        return cls(2000, max(100, 2 * top), 8) if dataset.kind == "spectra" else cls(200, max(48, 2 * top), 4)
+
+
+@dataclass(frozen=True)
+class Marker:
+    candidate: Candidate
+    log_odds: float  # that the model loses when the marker is set to the other class's level
+    explained: float  # the share of its variance that lies between classes
+
+    @property
+    def importance(self) -> float:
+        """A model leans on noise too; the second factor keeps what would hold in another cohort."""
+        return max(self.log_odds, 0.0) * self.explained
+
+
+@dataclass(frozen=True)
+class Explanation:
+    survey: Survey
+    markers: list[Marker]  # the most important first
+    sample: Any = None  # the one that is explained, if it is not the cohort
+
+
+def _survey(dataset: Dataset, classes: Sequence[str], effort: Effort) -> Survey:
+    known = dataset.subset(np.flatnonzero(np.isin(dataset.labels, classes)))
+    return Survey.of(known.subset(balanced_draw(known, effort.samples)))
+
+
+def _ranked(survey: Survey, candidates: Sequence[Candidate], log_odds: np.ndarray) -> list[Marker]:
+    markers = [
+        Marker(candidate, lost, float(survey.explained[candidate.ion]))
+        for candidate, lost in zip(candidates, log_odds.tolist(), strict=True)
+    ]
+    return sorted(markers, key=lambda marker: (-marker.importance, -marker.explained))
+
+
+def explain_cohort(model: Model, dataset: Dataset, effort: Effort) -> Explanation:
+    """Lower each candidate, in typical samples of the class with most, to the level of that with least."""
+    survey = _survey(dataset, model.classes, effort)
+    candidates = candidates_of(survey, effort.candidates)
+    if not candidates:
+        return Explanation(survey, [])
+    edited_in: dict[int, list[int]] = defaultdict(list)
+    for number, candidate in enumerate(candidates):
+        # Candidates share a few samples, each of which the model must also see unedited.
+        for index in survey.typical(candidate.ion, candidate.high, among=3 * effort.probes)[: effort.probes]:
+            edited_in[int(index)].append(number)
+    pairs = []
+    for index, numbers in edited_in.items():
+        sample = survey.dataset.load(index)
+        changes = [(candidates[number], candidates[number].low) for number in numbers]
+        pairs.append(answers(model, sample, edits(survey, sample, changes)))
+    order = np.concatenate(list(edited_in.values()))
+    in_model = np.array([model.classes.index(name) for name in survey.classes])
+    high, low = in_model[np.array([(candidate.high, candidate.low) for candidate in candidates])[order].T]
+    lost = log_odds_lost(model, np.concatenate(pairs), high, low)
+    return Explanation(survey, _ranked(survey, candidates, np.bincount(order, lost) / np.bincount(order)))
+
+
+def explain_sample(
+    model: Model, dataset: Dataset, sample: Any, called: str, rival: str, effort: Effort
+) -> Explanation:
+    """Set each candidate in `sample` to the level that it has in the class `rival`."""
+    survey = _survey(dataset, [called, rival], effort)
+    candidates = candidates_of(survey, effort.candidates)
+    if not candidates:
+        return Explanation(survey, [], sample)
+    changes = [(candidate, survey.classes.index(rival)) for candidate in candidates]
+    pairs = answers(model, sample, edits(survey, sample, changes))
+    lost = log_odds_lost(model, pairs, *(np.array(model.classes.index(name)) for name in (called, rival)))
+    return Explanation(survey, _ranked(survey, candidates, lost), sample)

@@ -1,0 +1,150 @@
+"""The level of every ion in a balanced draw of samples, and how much of each the class explains."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.explanation.ions import Grid, Ions, find_ions, linked_columns
+from msimg_cli.explanation.points import Points, points_of
+
+_PRIOR_GROUPS = 2  # the weight of the typical ion's variance in each ion's own
+
+
+def balanced_draw(dataset: Dataset, most: int) -> np.ndarray:
+    """Positions of about `most` samples, alike in number for each class and from as many groups as may be."""
+    shuffled = np.random.default_rng(0).permutation(len(dataset))
+    labels, groups = np.array(dataset.labels)[shuffled], dataset.groups[shuffled]
+    classes = np.unique(labels)
+    each = max(3, most // len(classes)) if len(dataset) > most else len(dataset)
+    drawn = []
+    for name in classes:
+        own = np.flatnonzero(labels == name)
+        by_group = own[np.argsort(groups[own], kind="stable")]
+        turn = np.arange(len(own)) - np.searchsorted(groups[by_group], groups[by_group])
+        drawn.append(shuffled[by_group[np.lexsort((by_group, turn))[:each]]])
+    return np.sort(np.concatenate(drawn))
+
+
+def _total(points: Points) -> float:
+    return float(np.abs(points.values).sum(dtype=np.float64)) or 1.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    dataset: Dataset
+    classes: list[str]
+    grid: Grid
+    links: np.ndarray
+    ions: Ions
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Survey":
+        """Find the ions in the spread between the classes' mean samples."""
+        classes, grid = sorted(set(dataset.labels)), Grid.of(dataset.binning)
+        targets = dataset.targets(classes)
+        highest = lowest = np.empty(0)
+        for target in range(len(classes)):
+            own = np.flatnonzero(targets == target)
+            mean = np.zeros(grid.shape[0] * grid.shape[1], np.float32)
+            for index in own:
+                points = points_of(dataset.load(index), dataset)
+                np.add.at(mean, grid.cells(points), points.values / np.float32(_total(points) * len(own)))
+            highest = np.maximum(highest, mean, out=highest) if target else mean.copy()
+            lowest = np.minimum(lowest, mean, out=lowest) if target else mean
+        links = linked_columns(dataset.binning, grid, highest)
+        highest -= lowest
+        return cls(dataset, classes, grid, links, find_ions(highest.reshape(grid.shape), grid, links))
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        return self.dataset.targets(self.classes)
+
+    def _sums(self, sample: Any) -> np.ndarray:
+        """The sum in each ion, then the sample's total."""
+        points = points_of(sample, self.dataset)
+        sums = np.bincount(self.ions.owners[self.grid.cells(points)], points.values, len(self.ions.boxes) + 1)
+        return np.append(sums[1:], _total(points))
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return np.array([self._sums(self.dataset.load(index)) for index in range(len(self.dataset))])
+
+    @cached_property
+    def _reference(self) -> np.ndarray:
+        return np.median(self._table / self._table[:, -1:], axis=0) * np.median(self._table[:, -1])
+
+    def _scale(self, sums: np.ndarray) -> float:
+        """The median quotient. The total would not do: one strong marker shifts it, and all else with it."""
+        usable = (self._reference > 0) & (sums > 0)
+        return float(np.median(sums[usable] / self._reference[usable]))
+
+    def scale_of(self, sample: Any) -> float:
+        """How much more intense a sample is than the typical one."""
+        return self._scale(self._sums(sample))
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        return np.array([self._scale(sums) for sums in self._table])
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """(samples, ions), each sample divided by its scale."""
+        return self._table[:, :-1] / self.scales[:, None]
+
+    @cached_property
+    def _floors(self) -> np.ndarray:
+        return np.maximum(np.abs(self.levels).mean(axis=0) / 10, 1e-30)
+
+    @cached_property
+    def logs(self) -> np.ndarray:
+        """`levels` on a logarithmic scale that turns linear near zero, so that it takes any value."""
+        return np.arcsinh(self.levels / self._floors)
+
+    @cached_property
+    def _units(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean `logs` of each class in each group, and that class: replicates count once."""
+        n_classes = len(self.classes)
+        keys, unit = np.unique(self.dataset.groups * n_classes + self.targets, return_inverse=True)
+        return _means(self.logs, unit), keys % n_classes
+
+    @cached_property
+    def class_logs(self) -> np.ndarray:
+        return _means(*self._units)
+
+    @cached_property
+    def class_levels(self) -> np.ndarray:
+        """(classes, ions): close to the geometric mean."""
+        return np.sinh(self.class_logs) * self._floors
+
+    @cached_property
+    def explained(self) -> np.ndarray:
+        """The share of each ion's variance that lies between classes, beyond what chance gives (omega²)."""
+        logs, targets = self._units
+        between = np.bincount(targets) @ (self.class_logs - logs.mean(axis=0)) ** 2
+        within = ((logs - self.class_logs[targets]) ** 2).sum(axis=0)
+        freedom = max(len(logs) - len(self.classes), 1)
+        variance = within / freedom
+        variance = (within + _PRIOR_GROUPS * np.median(variance)) / (freedom + _PRIOR_GROUPS)
+        excess = between - (len(self.classes) - 1) * variance
+        return np.maximum(excess, 0) / np.maximum(between + (freedom + 1) * variance, 1e-30)
+
+    @cached_property
+    def profiles(self) -> np.ndarray:
+        """(classes, bins): the mean spectrum of each class, in a dataset of spectra."""
+        sums = np.zeros((len(self.classes), self.dataset.binning.n_bins), np.float32)
+        for index, (target, scale) in enumerate(zip(self.targets, self.scales.tolist(), strict=True)):
+            sums[target] += self.dataset.load(index) / scale
+        return sums / np.bincount(self.targets)[:, None].astype(np.float32)
+
+    def typical(self, ion: int, target: int, among: int | None = None) -> np.ndarray:
+        """The class's samples, or `among` of them, those with the most usual level of `ion` first."""
+        own = np.flatnonzero(self.targets == target)
+        own = own[:: -(-len(own) // (among or len(own)))]
+        return own[np.argsort(np.abs(self.logs[own, ion] - self.class_logs[target, ion]), kind="stable")]
+
+
+def _means(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return np.array([rows[keys == key].mean(axis=0) for key in range(keys.max() + 1)])

@@ -1,0 +1,32 @@
+"""Samples on a plane, near those that they resemble."""
+
+import numpy as np
+
+_COMPONENTS = 30
+
+
+def principal_components(vectors: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The scores (rows, most) and every component's share of the variance, for few rows of any length."""
+    centred = vectors - vectors.mean(axis=0)
+    variances, directions = np.linalg.eigh((centred @ centred.T).astype(np.float64))
+    variances, directions = np.maximum(variances[::-1], 0), directions[:, ::-1]
+    scores = np.zeros((len(vectors), most))
+    scores[:, : len(vectors)] = (directions * np.sqrt(variances))[:, :most]
+    return scores, variances / (variances.sum() or 1)
+
+
+def t_sne(vectors: np.ndarray) -> np.ndarray:
+    """(rows, 2). Rows that are all alike, or too few for t-SNE, keep their principal components."""
+    from sklearn.manifold import TSNE
+    from threadpoolctl import threadpool_limits
+
+    scores = principal_components(vectors, _COMPONENTS)[0]
+    if len(vectors) < 5 or not scores.any():
+        return scores[:, :2]
+    start = scores[:, :2] / scores[:, 0].std() * 1e-4
+    perplexity = min(20, (len(vectors) - 1) / 3)
+    # The rate of Belkina et al. (2019), without scikit-learn's floor, which scatters a small cohort.
+    rate = max(len(vectors) / 48, 2)
+    with threadpool_limits(1):  # so few points take longer on many threads
+        embedding = TSNE(perplexity=perplexity, init=start, learning_rate=rate, max_iter=450, angle=0.8)
+        return embedding.fit_transform(scores / scores[:, 0].std())

@@ -1,0 +1,150 @@
+"""report.html: one file with no script, which loads nothing from anywhere."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from msimg_cli.console import printable
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.evaluation.fingerprints import fingerprints, pooled
+from msimg_cli.evaluation.result import Evaluation, Scored
+from msimg_cli.explanation.markers import Effort, explain_cohort
+from msimg_cli.explanation.survey import balanced_draw
+from msimg_cli.explanation.table import marker_rows, marker_table
+from msimg_cli.explanation.traces import traces_of
+from msimg_cli.inference.model import Model
+from msimg_cli.outputs import atomic_file
+from msimg_cli.reports import score_plots, wording
+from msimg_cli.reports.embedding import t_sne
+from msimg_cli.reports.figures import Panel, short
+from msimg_cli.reports.marker_plots import draw_marker
+from msimg_cli.reports.methods import methods_paragraph
+from msimg_cli.storage import Json
+
+_MAPPED = {"spectra": 300, "runs": 150, "tensors": 300}
+_LISTED_MARKERS, _PLOTTED_MARKERS, _LISTED_MISTAKES = 10, 6, 15
+_MOST_CLASSES_IN_MATRIX = 60
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    uri: str
+
+
+def write_report(
+    path: Path, dataset: Dataset, evaluation: Evaluation, metrics: Json, model: Model | None, command: str
+) -> None:
+    """Without a `model` there are no markers, and the map shows the samples as they were binned."""
+    labelled = dataset.subset([index for index, label in enumerate(dataset.labels) if label])
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("msimg_cli.reports", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("report.html.jinja").render(
+        title=model.config["learner"] if model else dataset.path.name,
+        metrics=metrics,
+        wording=wording,
+        matrix=len(metrics["classes"]) <= _MOST_CLASSES_IN_MATRIX,
+        score_pictures=_score_pictures(evaluation),
+        maps=_maps(labelled, model),
+        mistakes=mistake_table(evaluation.scored),
+        markers=_markers(labelled, model),
+        methods=methods_paragraph(labelled, evaluation, metrics, model),
+        command=command,
+    )
+    with atomic_file(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _picture(title: str, caption: str, draw: Callable[..., None], *subject: Any, **size: float) -> Picture:
+    panel = Panel()
+    with panel.axes(**size) as axes:
+        draw(axes, *subject)
+    return Picture(title, caption, panel.uri)
+
+
+def _score_pictures(evaluation: Evaluation) -> list[Picture]:
+    scored, pictures = evaluation.scored, []
+    if len(np.unique(scored.targets)) > 1:
+        caption = "Each class against the rest. The dotted line is chance."
+        if len(scored.classes) > score_plots.MOST_NAMED_CURVES:
+            caption += " The weakest are named."
+        pictures.append(_picture("ROC curves", caption, score_plots.draw_roc, scored))
+    caption = "Dots below the line are overconfident. Numbers count the answers."
+    pictures.append(_picture("Calibration", caption, score_plots.draw_calibration, scored))
+    if histories := [details["history"] for details in evaluation.details if details.get("history")]:
+        caption = "One line for each fit. Validation samples come from its training part."
+        pictures.append(_picture("Learning curves", caption, score_plots.draw_learning, histories))
+    return pictures
+
+
+def _maps(dataset: Dataset, model: Model | None) -> list[Picture]:
+    drawn = dataset.subset(balanced_draw(dataset, _MAPPED[dataset.kind]))
+    samples = map(drawn.load, range(len(drawn)))
+    if model:
+        preparation = max(model.members, key=lambda member: member.share).preparation
+        places = t_sne(pooled(map(preparation.transform, samples)))
+    else:
+        places = t_sne(fingerprints(samples))
+    which = "all samples" if len(drawn) == len(dataset) else f"{len(drawn)} of the {len(dataset)} samples"
+    views = [
+        ("By class", f"t-SNE of {which}, as {'the model gets them' if model else 'binned'}.", drawn.labels)
+    ]
+    batches = [entry.sample.batch for entry in drawn.entries]
+    if 1 < len(set(batches)) <= 20:
+        views.append(("By batch", "The same map. Islands of one batch show a batch effect.", batches))
+    pictures = []
+    for title, caption, names in views:
+        distinct = sorted(set(names))
+        longest = max(len(short(name or "not given")) for name in distinct)
+        width = score_plots.legend_columns(distinct) * (0.45 + 0.078 * longest)
+        pictures.append(_picture(title, caption, score_plots.draw_map, places, names, legend_width=width))
+    return pictures
+
+
+def mistake_table(scored: Scored) -> wording.Table:
+    """The samples that were wrong in the greatest share of their scorings, the most confident first."""
+    ids = [entry.sample.id for entry in scored.entries]
+    answers, confidence = scored.probabilities.argmax(axis=1), scored.probabilities.max(axis=1)
+    scorings, wrong = Counter(ids), defaultdict(list)
+    for index in np.flatnonzero(answers != scored.targets).tolist():
+        wrong[ids[index]].append(index)
+    worst = {name: max(indices, key=confidence.__getitem__) for name, indices in wrong.items()}
+    order = sorted(wrong, key=lambda name: (-len(wrong[name]) / scorings[name], -confidence[worst[name]]))
+    rows = [
+        [
+            name,
+            scored.classes[scored.targets[worst[name]]],
+            scored.classes[answers[worst[name]]],
+            wording.figure(confidence[worst[name]]),
+            f"{len(wrong[name])} of {scorings[name]}",
+        ]
+        for name in order[:_LISTED_MISTAKES]
+    ]
+    return [["sample", "label", "called", "confidence", "times wrong"], *rows] if rows else []
+
+
+def _markers(dataset: Dataset, model: Model | None) -> Json | None:
+    if model is None or len(set(dataset.labels) & set(model.classes)) < 2:
+        return None
+    explanation = explain_cohort(model, dataset, Effort.quick(dataset))
+    rows = marker_rows(explanation, _LISTED_MARKERS)
+    if not rows:
+        return None
+    classes = explanation.survey.classes
+    pictures = [
+        _picture(row.place, "", draw_marker, row, trace, classes, height=2.6)
+        for row, trace in zip(rows, traces_of(explanation, _PLOTTED_MARKERS), strict=False)
+    ]
+    return {"table": marker_table(rows), "pictures": pictures}
