@@ -1,0 +1,56 @@
+"""`msimg baseline`."""
+
+from typing import Annotated, Literal
+
+from typer import Context, Option
+
+from msimg_cli.commands import options
+
+
+def run(
+    context: Context,
+    dataset: options.DatasetPath,
+    output: options.ModelOutput,
+    model: Annotated[str, Option(metavar="NAME", help="rf, svm, lda, logistic, plsda, or a plugin's name.")],
+    preprocess: Annotated[
+        Literal["none", "maldiquant"],
+        Option(help="maldiquant: log, SNIP baseline, unit area, warping and peak detection. Spectra only."),
+    ] = "none",
+    tune: Annotated[
+        bool, Option("--tune", help="Choose the model's settings by a grid search inside each fold.")
+    ] = False,
+    representation: options.Representation = None,
+    align: options.Align = False,
+    protocol: options.Protocol = None,
+    folds: options.Folds = 5,
+    repeats: options.Repeats = 10,
+    ignore_groups: options.IgnoreGroups = False,
+    group_by: options.GroupBy = None,
+    permutations: options.Permutations = 0,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Train and score a classical model: on scaled spectra, or on the peak lists of runs."""
+    from msimg_cli import parallel, plugins
+    from msimg_cli.datasets.dataset import open_dataset
+    from msimg_cli.errors import UsageError
+    from msimg_cli.evaluation.result import Plan
+    from msimg_cli.reports.terminal import print_summary
+    from msimg_cli.training.baseline import BaselineLearner, default_representation
+    from msimg_cli.training.job import Job, train_model
+
+    if preprocess != "none" and representation not in (None, preprocess):
+        raise UsageError(f"--preprocess {preprocess} is a representation itself; leave --representation out")
+    parallel.configure(jobs, cluster)
+    samples = open_dataset(dataset)
+    name = preprocess if preprocess != "none" else representation or default_representation(samples)
+    learner = BaselineLearner(
+        plugins.canonical_name("baselines", model),
+        plugins.canonical_name("representations", name),
+        tune,
+        plugins.RepresentationOptions(align=align),
+    )
+    plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
+    print_summary(train_model(Job(samples, learner, plan, output, force, options.command_line(context))))

@@ -1,0 +1,68 @@
+"""A classical model on a representation's vectors."""
+
+from dataclasses import dataclass, field
+
+from msimg_cli import plugins
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.errors import MsimgError
+from msimg_cli.parallel import Workers, on_cluster
+from msimg_cli.patches.stack import Stack
+from msimg_cli.plugins import Problem, RepresentationOptions
+from msimg_cli.preparation import Preparation, check_accepts
+from msimg_cli.training.features import as_matrix, prepare
+from msimg_cli.training.learner import Fit, Member, Task
+
+DEFAULT_REPRESENTATIONS = {"spectra": "minmax", "runs": "peaks"}
+_SHARED_CELLS = 1 << 27  # what folds that run at once may hold between them
+
+
+def default_representation(dataset: Dataset) -> str:
+    if dataset.kind not in DEFAULT_REPRESENTATIONS:
+        raise MsimgError(
+            f"{dataset.path}: holds stacks of patches, and baselines take vectors; "
+            "give the dataset of runs, or use `msimg train`"
+        )
+    return DEFAULT_REPRESENTATIONS[dataset.kind]
+
+
+@dataclass(frozen=True)
+class BaselineLearner:
+    model: str
+    representation: str
+    tune: bool = False
+    options: RepresentationOptions = field(default_factory=RepresentationOptions)
+
+    @property
+    def name(self) -> str:
+        tuned, aligned = "tuned " * self.tune, "aligned " * self.options.align
+        return f"{tuned}{self.model} on {aligned}{self.representation}"
+
+    def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
+        """Threads share what a representation remembers of each sample, and import nothing again."""
+        if on_cluster():
+            return "processes", None
+        if dataset.kind == "runs":  # their time goes into the runs, which are spread already
+            return "none", None
+        return "threads", max(1, _SHARED_CELLS // (len(dataset) * max(len(dataset), dataset.binning.n_bins)))
+
+    def check(self, dataset: Dataset) -> None:
+        plugins.load("baselines", self.model)
+        default_representation(dataset)
+        check_accepts(self.representation, dataset)
+
+    def fit(self, task: Task) -> Fit:
+        training = task.training
+        preparation = Preparation.fit(self.representation, training, self.options)
+        first = preparation.transform(training.load(0))
+        if isinstance(first, Stack) or first.ndim != 1:
+            raise MsimgError(
+                f"{training.path}: representation {self.representation!r} gives images, and baselines take "
+                "vectors; leave --representation out, or use `msimg train`"
+            )
+        features = as_matrix(prepare(preparation, training))
+        problem = Problem(
+            features, training.targets(task.classes), training.groups, len(task.classes), task.seed
+        )
+        classifier = plugins.load("baselines", self.model)(problem, self.tune)
+        details = {"n_features": features.shape[1], "settings": classifier.state().settings}
+        return Fit([Member(preparation, classifier)], details)

@@ -1,0 +1,64 @@
+"""The peak list that MSIMG compares its patches with: a run's chromatographic peaks as one vector."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+
+from msimg_cli.datasets.binning import Binning
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.errors import MsimgError
+from msimg_cli.parallel import spread
+from msimg_cli.plugins import RepresentationOptions, State
+from msimg_cli.runs.chromatographic_peaks import find_peaks
+from msimg_cli.runs.peak_windows import common_windows, window_areas
+from msimg_cli.runs.run import Run
+from msimg_registry.representations.memo import Memo
+
+UNIT_BINS_DA = 0.5  # in finer bins one ion strays into its neighbours; in these a neighbour is another ion
+
+_memo = Memo()
+
+
+def _root_shares(run: Run, windows: np.ndarray) -> np.ndarray:
+    areas = np.maximum(window_areas(run, windows), 0)
+    return np.sqrt(areas / (areas.sum() or 1))
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """The root of each peak's share of the total area, divided by its training maximum."""
+
+    accepts: ClassVar[Literal["runs", "spectra"]] = "runs"
+
+    windows: np.ndarray  # rows of first row, stop row, first column and stop column
+    tallest: np.ndarray
+
+    @classmethod
+    def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
+        reach, everyone = int(training.binning.bin_size_da < UNIT_BINS_DA), range(len(training))
+
+        def peaks_in(index: int) -> np.ndarray:
+            key = training.path, training.entries[index].shard, training.binning, training.step_name
+            return _memo.get(key, lambda: find_peaks(training.load(index), reach))
+
+        windows = common_windows(list(spread(peaks_in, everyone, "threads")), reach)
+        if windows.shape[1] == 0:
+            raise MsimgError(
+                f"{training.path}: no chromatographic peak of five scans or more recurs in the training runs; "
+                "bin them with a larger --bin-size, or use --representation cells"
+            )
+        tallest = np.zeros(windows.shape[1])
+        for shares in spread(lambda index: _root_shares(training.load(index), windows), everyone, "threads"):
+            np.maximum(tallest, shares, out=tallest)
+        return cls(windows, np.where(tallest > 0, tallest, 1))
+
+    @classmethod
+    def restore(cls, state: State, binning: Binning) -> Self:
+        return cls(**state.arrays)
+
+    def state(self) -> State:
+        return State({}, {"windows": self.windows, "tallest": self.tallest})
+
+    def transform(self, sample: Run) -> np.ndarray:
+        return (_root_shares(sample, self.windows) / self.tallest).astype(np.float32)

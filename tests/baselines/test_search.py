@@ -1,0 +1,99 @@
+"""Tuned, each baseline is what GridSearchCV makes of the same grid and folds."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from builders.problems import noisy_problem
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectPercentile, chi2
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from msimg_registry.baselines import forest, lda, logistic, plsda, svm
+from msimg_registry.baselines.chi_square import best_columns, chi_square
+from msimg_registry.baselines.search import best_candidate, grid
+
+
+def assert_same(baseline, problem, new, pipeline, axes):
+    folds = StratifiedGroupKFold(5, shuffle=True, random_state=problem.seed)
+    theirs = GridSearchCV(pipeline, axes, cv=folds, error_score="raise")
+    theirs.fit(problem.features.astype(float), problem.targets, groups=problem.groups)
+    assert len(set(theirs.cv_results_["mean_test_score"])) > 1
+    ours = baseline.fit(problem, True)
+    settings = ours.state().settings
+    assert {name: settings[name.split("__")[1]] for name in axes} == theirs.best_params_
+    assert settings["inner_accuracy"] == pytest.approx(theirs.best_score_)
+    assert (ours.probabilities(new).argmax(axis=1) == theirs.predict(new)).all()
+
+
+def counts_problem(**settings):
+    problem, new = noisy_problem(**settings)
+    return replace(problem, features=10 * np.abs(problem.features)), 10 * new
+
+
+def test_svm():
+    pipeline = make_pipeline(SelectPercentile(chi2, percentile=20), SVC())
+    assert_same(svm, *counts_problem(), pipeline, {"svc__C": svm.COSTS, "svc__gamma": svm.GAMMAS})
+
+
+def test_forest(monkeypatch):
+    axes = {"max_depth": (2, 6, None), "max_features": (0.5, 0.9), "n_estimators": (2, 5)}
+    for name, values in zip(("DEPTHS", "FRACTIONS", "SIZES"), axes.values(), strict=True):
+        monkeypatch.setattr(forest, name, values)
+    monkeypatch.setattr(forest, "CANDIDATES", grid(**axes))
+    problem, new = counts_problem()
+    pipeline = make_pipeline(SelectPercentile(chi2, percentile=20), RandomForestClassifier(random_state=0))
+    assert_same(forest, problem, new, pipeline, {f"randomforestclassifier__{k}": v for k, v in axes.items()})
+    for candidate, predicted in zip(forest.CANDIDATES, forest._predict_grid(problem, new), strict=True):
+        pipeline[-1].set_params(**candidate)
+        assert (predicted == pipeline.fit(problem.features, problem.targets).predict(new)).all()
+
+
+def test_lda():
+    pipeline = make_pipeline(PCA(svd_solver="full"), LinearDiscriminantAnalysis())
+    problem, new = noisy_problem(per_class=40, width=100, effect=0.25)
+    assert_same(lda, problem, new, pipeline, {"pca__n_components": lda.COMPONENTS})
+
+
+def test_logistic():
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
+    assert_same(logistic, *noisy_problem(effect=0.3), pipeline, {"logisticregression__C": logistic.COSTS})
+
+
+def test_plsda_predicts_each_count_of_components_as_if_fitted_alone():
+    problem, new = noisy_problem(effect=0.3)
+    for count, predicted in zip(plsda.component_counts(3), plsda._predict_grid(problem, new), strict=True):
+        alone = plsda._fit_latent(problem, count)
+        responses = (new - alone.center) @ alone.rotations @ alone.loadings.T + alone.priors
+        assert (predicted == responses.argmax(axis=1)).all()
+
+
+def test_no_group_is_on_both_sides_of_an_inner_split():
+    problem, _ = noisy_problem()
+    problem = replace(problem, features=problem.groups[:, None].astype(np.float32))
+    held_out = []
+
+    def predict(training, held):
+        assert not set(held[:, 0]) & set(training.groups)
+        held_out.extend(held[:, 0])
+        return np.zeros((2, len(held)))
+
+    chosen = best_candidate(problem, grid(tied=["first", "second"]), predict)
+    assert chosen == {"tied": "first", "inner_accuracy": pytest.approx(1 / 3)}
+    assert sorted(held_out) == sorted(problem.groups)
+
+
+def test_chi_square_by_hand_with_negative_and_empty_columns():
+    features = np.array([[3, -1, 0], [3, -1, 0], [1, 1, 0], [1, 1, 0]], np.float32)
+    assert chi_square(features, np.array([0, 0, 1, 1])) == pytest.approx([2, 4, 0])
+
+
+@pytest.mark.parametrize(("width", "kept"), [(1, 1), (3, 1), (60, 12)])
+def test_a_fifth_of_the_columns_is_kept(width, kept):
+    assert len(best_columns(noisy_problem(width=width)[0])) == kept
