@@ -39,7 +39,7 @@ def _above_baseline(rows: np.ndarray) -> np.ndarray:
 
 
 def fingerprints(outlines: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each outline's pattern of peaks, of length 1 whatever its scale (0 if it is flat), and their strength."""
+    """Each outline's pattern of peaks, of length 1 at any scale (0 if it is flat), and their strength."""
     rows = np.stack(outlines)
     level = np.maximum(rows.mean(axis=1, keepdims=True), 1e-300)
     patterns = _above_baseline(np.log1p(rows / level))

@@ -26,32 +26,30 @@ def _directions(points: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class ClassCenters:
-    """The mean pattern of each class, and the axes along which the classes differ most reliably."""
+class KnownClasses:
+    """Means over many training samples, and a few axes. No single sample is in it."""
 
     centers: np.ndarray  # (classes, points)
-    axes: (
-        np.ndarray
-    )  # (points, discriminants); none for two classes, where they would only repeat the classifier
+    within: np.ndarray  # (points, axes), orthonormal: the main ways in which samples of one class differ
+    between: np.ndarray  # (points, axes): discriminants; none for two classes, where one tells only the class
 
     def distances(self, patterns: np.ndarray) -> np.ndarray:
-        """(samples, 3): how far the nearest class is in all, along the axes, and in direction along them.
+        """(samples, 3): how far the nearest class is overall, along the discriminants, and in angle there.
 
-        The first sees blanks and other instruments. A close relative of a known organism hides in it among
-        the differences between cultures, which the axes leave out.
+        The first sees blanks, other instruments and other species. A close relative of a known organism
+        hides in it among the noise, which the discriminants leave out.
         """
+        both = patterns, _directions(self.centers)
+        overall = _nearest(*(rows - rows @ self.within @ self.within.T for rows in both))
         middle = self.centers.mean(axis=0)
-        points, centers = (patterns - middle) @ self.axes, (self.centers - middle) @ self.axes
-        overall = _nearest(patterns, _directions(self.centers))
-        if not self.axes.shape[1]:
-            return np.stack([overall, 0 * overall, 0 * overall], axis=1)
+        points, centers = (patterns - middle) @ self.between, (self.centers - middle) @ self.between
         angle = _nearest(_directions(points), _directions(centers))
         return np.stack([overall, _nearest(points, centers), angle], axis=1)
 
 
 @dataclass(frozen=True)
 class Novelty:
-    classes: ClassCenters
+    known: KnownClasses
     limits: tuple[float, ...]  # for each of the three distances
     least_signal: float
 
@@ -63,17 +61,16 @@ class Novelty:
 
     def state(self) -> State:
         settings = {"limits": list(self.limits), "least_signal": self.least_signal}
-        arrays = {"centers": self.classes.centers, "axes": self.classes.axes}
-        return State(settings, {name: array.astype(np.float32) for name, array in arrays.items()})
+        return State(settings, {name: array.astype(np.float32) for name, array in vars(self.known).items()})
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> Novelty:
-        classes = ClassCenters(state.arrays["centers"].astype(float), state.arrays["axes"].astype(float))
-        return cls(classes, tuple(state.settings["limits"]), state.settings["least_signal"])
+        known = KnownClasses(**{name: array.astype(np.float64) for name, array in state.arrays.items()})
+        return cls(known, tuple(state.settings["limits"]), state.settings["least_signal"])
 
     def outliers(self, outlines: Sequence[np.ndarray]) -> np.ndarray:
         """A boolean for each of what `fingerprint.outline` gave."""
         patterns, signals = fingerprints(outlines)
         flat = np.square(patterns).sum(axis=1) < 0.5
-        far = (self.classes.distances(patterns) > self.limits).any(axis=1)
+        far = (self.known.distances(patterns) > self.limits).any(axis=1)
         return far | flat | (signals < self.least_signal)
