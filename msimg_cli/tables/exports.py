@@ -1,0 +1,89 @@
+"""Feature tables from MZmine and XCMS: which columns are samples, and which describe the feature."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msimg_cli.errors import MsimgError
+from msimg_cli.tables.names import RT_NAMES, Axis, find_column, is_mz_name, key, read_mz
+from msimg_cli.tables.numbers import UNREADABLE, is_number, proven_mark, read_number
+from msimg_cli.tables.rows import Row
+
+_MZMINE = (
+    re.compile(r"datafile:(.+):area", re.IGNORECASE),
+    re.compile(r"datafile:(.+):height", re.IGNORECASE),
+    re.compile(r"(.+?)(?: filtered)? peak area", re.IGNORECASE),
+    re.compile(r"(.+?)(?: filtered)? peak height", re.IGNORECASE),
+)
+_ANNOTATION = re.compile(
+    r"(mz|rt)(min|max|med)|npeaks|peakidx|mslevel|isotopes?|adducts?|pcgroup|featuregroup|metlin|fold|tstat"
+    r"|[pq]value|anova|charge|ccs|id|name|featureid|formula|compound|annotation|score|mean|median|sd|rsd|cv"
+)
+
+
+@dataclass(frozen=True)
+class Export:
+    """Positions in the header."""
+
+    mz: int
+    rt: int | None
+    samples: dict[int, str]
+
+    @property
+    def has_times(self) -> bool:
+        return self.rt is not None
+
+
+def read_export_header(names: Sequence[str], below: Sequence[Row]) -> Export:
+    """`below` is the first rows, which show the columns that hold text or counts."""
+    mz = find_column(names, ["mzmed", "rowmz", "mz"])
+    mz = next(n for n, name in enumerate(names) if is_mz_name(name)) if mz is None else mz
+    rt = find_column(names, RT_NAMES)
+    for pattern in _MZMINE:
+        if samples := {n: found[1] for n, name in enumerate(names) if (found := pattern.fullmatch(name))}:
+            return Export(mz, rt, samples)
+    if find_column(names, ["sample", "into", "maxo"]) not in (None, 0):
+        raise MsimgError(
+            "it lists peaks sample by sample; export the grouped features, with one column for each sample"
+        )
+    features = [row for row in below if is_number(row.at([mz])[0])]
+    start = _after_counts(names, features) or max(mz, rt or 0) + 1
+    samples = {
+        position: name
+        for position, name in enumerate(names[start:], start)
+        if name and not _ANNOTATION.fullmatch(key(name)) and not _holds_text(position, features)
+    }
+    if not samples:
+        raise MsimgError("no column after its m/z and time holds intensities; export it with the peak areas")
+    return Export(mz, rt, samples)
+
+
+def _holds_text(position: int, rows: Sequence[Row]) -> bool:
+    cells = [row.at([position])[0] for row in rows[:50]]
+    numbers = sum(map(is_number, cells))
+    return sum(not is_number(cell) and read_number(cell, ".") == UNREADABLE for cell in cells) > numbers
+
+
+def _after_counts(names: Sequence[str], rows: Sequence[Row]) -> int | None:
+    """After `npeaks`, XCMS counts the samples of each class that have the peak. Those are no intensities."""
+    total = find_column(names, ["npeaks"])
+    if total is None:
+        return None
+    left = [read_number(row.at([total])[0], ".") for row in rows]
+    for position in range(total + 1, len(names)):
+        cells = [row.at([position])[0] for row in rows]
+        if not all(cell.isdecimal() and int(cell) <= most for cell, most in zip(cells, left, strict=True)):
+            return position
+        left = [most - int(cell) for cell, most in zip(cells, left, strict=True)]
+    return len(names)
+
+
+def read_export_axis(
+    export: Export, columns: Mapping[int, Sequence[str]], delimiter: str, hint: str | None
+) -> Axis:
+    """Features are named m/z@time, because several may share an m/z."""
+    if export.rt is None:
+        return Axis(read_mz(columns[export.mz], delimiter, hint))
+    hint = hint or proven_mark("\n".join([*columns[export.mz], *columns[export.rt]]))
+    mz, times = (read_mz(columns[position], delimiter, hint) for position in (export.mz, export.rt))
+    return Axis(mz, tuple(f"{mass:.10g}@{time:.10g}" for mass, time in zip(mz, times, strict=True)))

@@ -1,0 +1,204 @@
+"""Telling from a table's first rows what it is, and where its header lies."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from msimg_cli.errors import MsimgError
+from msimg_cli.tables.names import (
+    FILE_NAMES,
+    ID_NAMES,
+    RT_NAMES,
+    STANDARD,
+    Features,
+    find_column,
+    find_features,
+    is_intensity_name,
+    is_mz_name,
+    key,
+)
+from msimg_cli.tables.numbers import is_number, read_number
+from msimg_cli.tables.rows import Row
+
+Kind = Literal["spectrum", "sheet", "labels", "wide", "export"]
+
+_FACTS = (*STANDARD[2:], "class")
+_MOST_SHEET_COLUMNS = 200
+
+
+class UnknownTableError(MsimgError):
+    """The text is none of the tables that we know."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`labels` is a sheet with no `file`; `export` is a feature table with m/z and time columns."""
+
+    kind: Kind
+    header: int  # its position among the rows; for a spectrum, that of the first point
+    transposed: bool = False  # the samples are in columns
+    features: Features | None = None  # of a wide table with samples in rows
+
+
+def find_shape(head: Sequence[Row]) -> Shape:
+    if not head:
+        raise UnknownTableError("the file is empty; copy or export it again")
+    shape = _two_columns(head) or _sheet(head, least=2) or _named_mz(head) or _wide(head)
+    shape = shape or _sheet(head, least=1)
+    if shape is None:
+        raise UnknownTableError(
+            "not a sample sheet (no `file` column), a spectrum (two columns of numbers) "
+            "or a wide table (columns named by their m/z); check its header"
+        )
+    return shape
+
+
+def is_point(row: Row) -> bool:
+    return (
+        row.width <= 3 and len(filled := list(filter(None, row.cells))) == 2 and all(map(is_number, filled))
+    )
+
+
+def _two_columns(head: Sequence[Row]) -> Shape | None:
+    points = [position for position, row in enumerate(head) if is_point(row)]
+    if not points or 2 * len(points) <= len(head) - points[0]:
+        return None
+    above = head[: points[0]]
+    if above and above[-1].width > 2 and not above[-1].text.startswith("#"):
+        names = above[-1].cells
+        if find_column(names, STANDARD) is not None or any(map(is_mz_name, names)):
+            return None
+    if above and above[-1].width == 2 and key(above[-1].first) in ("file", "sample"):
+        named = key(above[-1].cells[1]) in _FACTS  # files or samples that are named by numbers
+        return None if named else Shape("spectrum", points[0])
+    if len(above) > 1 and any(key(row.first) == "label" and row.width == 2 for row in above[1:]):
+        header = [row.width == 2 and _is_corner(row.first) for row in above]
+        if any(header) and not is_intensity_name(above[-1].cells[-1]):
+            return Shape("wide", header.index(True), transposed=True)
+    return Shape("spectrum", points[0])
+
+
+def _is_corner(name: str) -> bool:
+    return is_mz_name(name) or key(name) in (*ID_NAMES, "feature", "features", "featureid")
+
+
+def _standard_names(names: Sequence[str]) -> set[str]:
+    keys = {key(name) for name in names[:_MOST_SHEET_COLUMNS]}
+    return {"file" if name in FILE_NAMES else name for name in keys} & set(STANDARD)
+
+
+def _sheet(head: Sequence[Row], least: int) -> Shape | None:
+    """A table with `least` standard names, in a row or down its first column.
+
+    Lines above a header may say `File,export.csv`, so a lone standard name counts only when all else fails.
+    """
+    for position, row in enumerate(head):
+        if row.width <= _MOST_SHEET_COLUMNS and len(names := _standard_names(row.cells)) >= least:
+            if "file" in names and (find_column(row.cells, ["file"]) is not None or not _has_features(row)):
+                return Shape("sheet", position)
+            if least > 1 and _has_features(row):
+                return None
+            if least == 1 and len(names) > 1 and "sample" in names:
+                return Shape("labels", position)
+    return _sheet_in_columns(head) if least > 1 else _labels_by_id(head)
+
+
+def _has_features(row: Row) -> bool:
+    return find_features(row.cells).certainty > 0
+
+
+def _sheet_in_columns(head: Sequence[Row]) -> Shape | None:
+    firsts = [row.first for row in head]
+    names = _standard_names(firsts)
+    if len(names) < 2 or not names & {"file", "sample"} or find_features(firsts).certainty:
+        return None
+    if any(len(_standard_names(row.cells)) > 1 or "file" in _standard_names(row.cells[1:]) for row in head):
+        return None
+    widest = max(row.width for row in head)
+    start = next(n for n, row in enumerate(head) if _standard_names([row.first]) or row.width == widest)
+    if head[start].width < widest and not _standard_names([head[-1].first]) and _has_features(head[start]):
+        return None
+    return Shape("sheet" if "file" in names else "labels", start, transposed=True)
+
+
+def _labels_by_id(head: Sequence[Row]) -> Shape | None:
+    """The label column may have any name, which only --label-column knows."""
+    header = _header_position(head)
+    names = head[header].cells
+    by_id = len(names) > 1 and find_column(names, ID_NAMES[:-2]) is not None
+    return Shape("labels", header) if by_id and len(head) > header + 1 else None
+
+
+def _named_mz(head: Sequence[Row]) -> Shape | None:
+    """A table with a column called m/z beside one for time or intensity."""
+    for position, row in enumerate(head):
+        if is_number(row.first) and position:
+            break
+        names = row.cells
+        if len(names) > 2 and any(map(is_mz_name, names[:_MOST_SHEET_COLUMNS])):
+            per_sample = any(name.lower().startswith("datafile:") for name in names)
+            if not per_sample and any(map(is_intensity_name, names)) and _is_peak_list(names):
+                return Shape("spectrum", position + 1)
+            if per_sample or find_column(names, RT_NAMES) is not None or not _is_corner(names[0]):
+                return Shape("export", position)
+            if not is_mz_name(names[0]) and not _has_features(row):
+                return Shape("export", position)
+        if len(names) > 2 and (_standard_names(names[1:]) or position > 30):
+            break
+    return None
+
+
+def _is_peak_list(names: Sequence[str]) -> bool:
+    """Samples may be called I or Signal, so such a short name decides only beside few others."""
+    return len(names) < 6 or any(key(name).startswith(("intens", "abund")) for name in names)
+
+
+def _header_position(head: Sequence[Row]) -> int:
+    """The first row that is as wide as the table, but for the corner cell that R leaves out."""
+    widths = Counter(row.width for row in head if not row.text.startswith("#") or len(head) < 3)
+    width = max(widths, key=lambda n: (widths[n] * n, n), default=0)
+    position = next(n for n, row in enumerate(head) if row.width >= width)
+    return position - 1 if position and width > 3 and head[position - 1].width == width - 1 else position
+
+
+def _wide(head: Sequence[Row]) -> Shape | None:
+    position = _header_position(head)
+    names, below = head[position].cells, [row.first for row in head[position + 1 :]]
+    across, down = find_features(names), find_features(below)
+    in_rows, in_columns = Shape("wide", position, features=across), Shape("wide", position, transposed=True)
+    if all(map(is_number, names)):
+        return in_rows if _is_axis(names, below) else _refuse_headless(len(names))
+    if not down.certainty or not _is_corner(names[0]) or _standard_names(names[1:]):
+        return in_rows if across.certainty else None
+    if is_mz_name(names[0]) or any(key(name) in _FACTS for name in below):
+        return in_columns
+    counts = down.manner == "mz" and all(number.isdigit() for number in down.numbers)
+    if across.certainty == 2 and (counts or down.certainty == 1 or len(across.positions) < len(names) - 1):
+        return in_rows
+    if down.certainty > across.certainty and not counts:
+        return in_columns
+    if not across.certainty and len(below) < 100:
+        return None
+    raise MsimgError(
+        "ambiguous: the samples may be in rows or in columns; "
+        "write `mz` in the corner cell if they are in columns, or add a `label` column if in rows"
+    )
+
+
+def _is_axis(names: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a first row of nothing but numbers is a header of m/z, and not the first point of a list."""
+
+    def steady(cells: Sequence[str]) -> bool:
+        values = [read_number(cell.replace(",", "."), ".") for cell in cells]
+        return all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))
+
+    return bool(below) and steady(names) and (len(names) >= 10 or not steady([names[0], *below]))
+
+
+def _refuse_headless(width: int) -> Shape:
+    raise MsimgError(
+        f"ambiguous: {width} columns of numbers with no header; add one that names the columns "
+        "(mz, intensity), and use semicolons between them if the numbers have decimal commas"
+    )

@@ -1,0 +1,81 @@
+"""Opening a table of any format, and finding its shape from its first rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from msimg_cli.console import some
+from msimg_cli.errors import MsimgError
+from msimg_cli.tables.rows import Row, bounded_lines, find_delimiter, open_text, split_rows
+from msimg_cli.tables.shapes import Shape, UnknownTableError, find_shape
+from msimg_cli.tables.workbook import is_workbook, worksheets
+
+_HEAD_LINES, _HEAD_CHARACTERS, _LEAST_HEAD_LINES = 500, 1 << 20, 40
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table that is read once, from top to bottom."""
+
+    shape: Shape
+    head: list[Row]
+    rest: Iterator[Row]
+
+    @property
+    def header(self) -> Row:
+        return self.head[self.shape.header]
+
+    def body(self) -> Iterator[Row]:
+        """The rows under the header, without comments and without the header again where files were joined."""
+        header = self.header
+        for row in chain(self.head[self.shape.header + 1 :], self.rest):
+            if not (row.text.startswith("#") and row.span != header.span) and row.text != header.text:
+                yield row
+
+
+def is_table(path: Path) -> bool:
+    return is_workbook(path) or path.name.lower().removesuffix(".gz").endswith(
+        (".csv", ".tsv", ".txt", ".xy")
+    )
+
+
+@contextmanager
+def open_table(path: Path) -> Iterator[Table]:
+    """Failures give their cause, and leave it to the caller to name the file."""
+    if is_workbook(path):
+        yield _only_worksheet(path)
+        return
+    with open_text(path) as file:
+        lines = bounded_lines(file)
+        start: list[str] = []
+        size = 0
+        for line in islice(lines, _HEAD_LINES):
+            start.append(line)
+            size += len(line)
+            if size > _HEAD_CHARACTERS and len(start) >= _LEAST_HEAD_LINES:
+                break
+        yield _table(split_rows(chain(start, lines), find_delimiter(start)), len(start))
+
+
+def _table(rows: Iterator[Row], head_size: int) -> Table:
+    head = list(islice(rows, head_size))
+    return Table(find_shape(head), head, rows)
+
+
+def _only_worksheet(path: Path) -> Table:
+    """The one worksheet that holds a table; others, such as notes, are passed over."""
+    tables: dict[str, Table] = {}
+    failure: MsimgError = UnknownTableError("the workbook has no visible worksheet")
+    for position, (name, rows) in enumerate(worksheets(path)):
+        try:
+            tables[name] = _table(rows, _HEAD_LINES)
+        except MsimgError as cause:
+            failure = failure if position else cause
+    tables = {name: table for name, table in tables.items() if table.shape.kind != "labels"} or tables
+    if len(tables) > 1:
+        raise MsimgError(f"several worksheets hold a table ({some(tables)}); hide or remove all but one")
+    if not tables:
+        raise failure
+    return next(iter(tables.values()))
