@@ -1,5 +1,6 @@
 """The three 1D networks of Seddiki et al. (2020), with their published heads or a compact one."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -8,7 +9,9 @@ from torch import nn
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.training.network import Network, Recipe
+from msimg_registry.backbones.fourier import Convolution
 from msimg_registry.backbones.heads import WideLinear, check_fits
+from msimg_registry.backbones.norm_pool import NormPool
 
 PAPER_RECIPE = Recipe(
     learning_rate=1e-3,
@@ -29,21 +32,12 @@ LEAK = 0.3  # Keras's default
 Layers = list[nn.Module]
 
 
-def _convolution(channels: int, filters: int, kernel: int) -> nn.Module:
-    return nn.Conv2d(channels, filters, (1, kernel), padding=(0, kernel // 2))
-
-
-def _pool() -> nn.Module:
-    return nn.MaxPool2d((1, 2), ceil_mode=True)
-
-
-def _rectified(channels: int, filters: int, kernel: int) -> Layers:
-    return [_convolution(channels, filters, kernel), nn.ReLU(inplace=True), nn.BatchNorm2d(filters)]
+def _rectified(channels: int, filters: int, kernel: int, pool: bool = True) -> Layers:
+    return [Convolution(channels, filters, kernel), NormPool(filters, rectify=True, pool=pool)]
 
 
 def _leaky(channels: int, filters: int, kernel: int) -> Layers:
-    # The paper pools last. A rising activation commutes with that, and this way visits half the cells.
-    return [_convolution(channels, filters, kernel), nn.BatchNorm2d(filters), _pool(), nn.LeakyReLU(LEAK)]
+    return [Convolution(channels, filters, kernel), NormPool(filters, slope=LEAK)]
 
 
 def _he_normal(module: nn.Module) -> None:
@@ -71,7 +65,7 @@ def _backbone(
             )
         layers = trunk()
         channels = [layer.out_channels for layer in layers if isinstance(layer, nn.Conv2d)][-1]
-        length = -(-shape[0] // 2 ** sum(isinstance(layer, nn.MaxPool2d) for layer in layers))
+        length = -(-shape[0] // math.prod(layer.step for layer in layers if isinstance(layer, NormPool)))
         if head == "paper":
             widths = [channels * length, *(width for width, _, _ in dense)]
             check_fits(sum(inputs * width for inputs, width in pairwise(widths)), name)
@@ -92,7 +86,7 @@ def _backbone(
 
 
 def _lecun_trunk() -> Layers:
-    return [*_rectified(1, 6, 21), _pool(), *_rectified(6, 16, 5), _pool()]
+    return [*_rectified(1, 6, 21), *_rectified(6, 16, 5)]
 
 
 def _lenet_trunk() -> Layers:
@@ -102,7 +96,7 @@ def _lenet_trunk() -> Layers:
 def _vgg9_trunk() -> Layers:
     layers: Layers = []
     for channels, filters, kernel in (1, 64, 21), (64, 128, 11), (128, 256, 5):
-        layers += [*_rectified(channels, filters, kernel), *_rectified(filters, filters, kernel), _pool()]
+        layers += [*_rectified(channels, filters, kernel, pool=False), *_rectified(filters, filters, kernel)]
     return layers
 
 
