@@ -15,12 +15,14 @@ import numpy as np
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.errors import MsimgError
 from msimg_cli.inference.calibration import soften
+from msimg_cli.inference.outlines import outline
 from msimg_cli.outputs import FolderKind, recover_folder
 from msimg_cli.plugins import State
 from msimg_cli.preparation import Preparation
 from msimg_cli.storage import Arrays, Json, copied, read_arrays, read_versioned
 
 if TYPE_CHECKING:
+    from msimg_cli.datasets.dataset import Dataset
     from msimg_cli.inference.novelty import Novelty
     from msimg_cli.inference.runtime import Graph
 
@@ -99,6 +101,11 @@ class Model:
     def members(self) -> list[LoadedMember]:
         from msimg_cli.inference.runtime import Graph
 
+        if not all(member["onnx"] for member in self.config["members"]):
+            raise MsimgError(
+                f"{self.folder.name}: a pretrained trunk, which has no classes of its own; "
+                f"train a head on it with `msimg transfer DATASET --from {self.folder.name}`"
+            )
         loaded = []
         preparations: dict[str, Preparation] = {}  # an ensemble often shares one
         for member in self.config["members"]:
@@ -137,3 +144,29 @@ class Model:
         for member, features in zip(self.members, zip(*prepared, strict=True), strict=True):
             blend += member.share * member.graph.run(features)
         return soften(blend, self.config["temperature"])
+
+    def check_patches(self, dataset: Dataset) -> None:
+        """Refuse tensors that were not cut as this model cuts them."""
+        if dataset.patches is None:
+            return
+        key = Preparation.from_json(dataset.patches["preparation"], dataset.binning).key
+        keys = {member.preparation.key for member in self.members}
+        if keys != {key} or dataset.binning != self.binning or self.config["kind"] != "tensors":
+            raise MsimgError(
+                f"{dataset.path}: holds other patches than the model was trained on; "
+                "give the raw files or the dataset of runs"
+            )
+
+    def load(self) -> None:
+        """Read and check now what `judge` would read on first use."""
+        _ = self.members, self.novelty
+
+    def judge(self, samples: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """For binned samples: their calibrated probabilities, and whether each is an outlier."""
+        with np.errstate(all="ignore"):  # an overflow shows as probabilities that are not finite
+            prepared = [self.prepare(sample) for sample in samples]
+            if self.novelty is None:
+                return self.probabilities(prepared), np.zeros(len(samples), bool)
+            # Of a dataset of tensors, training saw only the patches.
+            seen = [inputs[0] for inputs in prepared] if self.config["kind"] == "tensors" else samples
+            return self.probabilities(prepared), self.novelty.outliers([outline(one) for one in seen])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.inference.fingerprint import fingerprints
+from msimg_cli.inference.outlines import patterns_of
 from msimg_cli.plugins import State
 
 if TYPE_CHECKING:
@@ -69,8 +69,8 @@ class Novelty:
         return cls(known, tuple(state.settings["limits"]), state.settings["least_signal"])
 
     def outliers(self, outlines: Sequence[np.ndarray]) -> np.ndarray:
-        """A boolean for each of what `fingerprint.outline` gave."""
-        patterns, signals = fingerprints(outlines)
+        """A boolean for each of what `outlines.outline` gave."""
+        patterns, signals = patterns_of(outlines)
         flat = np.square(patterns).sum(axis=1) < 0.5
         far = (self.known.distances(patterns) > self.limits).any(axis=1)
         return far | flat | (signals < self.least_signal)

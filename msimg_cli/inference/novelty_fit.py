@@ -5,8 +5,8 @@ from scipy.special import stdtrit
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.splits import k_folds
-from msimg_cli.inference.fingerprint import fingerprints, outline
 from msimg_cli.inference.novelty import KnownClasses, Novelty
+from msimg_cli.inference.outlines import outline, patterns_of
 from msimg_cli.parallel import Workers, spread
 
 FALSE_ALARMS = 0.015  # for each of the three distances
@@ -76,7 +76,7 @@ def fit_novelty(dataset: Dataset) -> Novelty:
     targets, groups = np.unique(targets[chosen], return_inverse=True)[1], dataset.groups[chosen]
     workers: Workers = "none" if dataset.kind == "spectra" else "threads"
     outlines = spread(lambda index: outline(dataset.load(index)), chosen.tolist(), workers)
-    patterns, signals = fingerprints(list(outlines))
+    patterns, signals = patterns_of(list(outlines))
 
     # With one group in each class, single samples are all that can be held out.
     splits = k_folds(targets, groups, 5, 0) or k_folds(targets, np.arange(len(targets)), 5, 0)

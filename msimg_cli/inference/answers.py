@@ -1,0 +1,130 @@
+"""From sources to predictions, in order. Files are read on some threads while others run the model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, islice
+from operator import itemgetter
+
+from msimg_cli.datasets.binning import Binning
+from msimg_cli.datasets.dataset import open_dataset
+from msimg_cli.datasets.extract import Extracted, extract
+from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source, StoredDataset
+from msimg_cli.errors import MsimgError, UsageError
+from msimg_cli.inference.model import Model
+from msimg_cli.inference.pooling import pooled
+from msimg_cli.inference.prediction import Prediction
+from msimg_cli.parallel import spread
+
+_BATCH_CELLS, _BATCH_SPECTRA = 1 << 21, 256
+_PARCEL_BYTES, _PARCEL_FILES = 1 << 21, 32
+
+File = RawFile | BadInput
+
+
+def _size(file: File) -> int:
+    if isinstance(file, BadInput):
+        return 0
+    # A pipe may take any time, and an imzML file is small beside the content that it describes.
+    with suppress(OSError):
+        if file.path.is_file() and file.path.suffix.lower() != ".imzml":
+            return file.path.stat().st_size
+    return _PARCEL_BYTES
+
+
+def _parcels(files: Iterable[File]) -> list[list[File]]:
+    """Small files travel together, to run as one batch. None of them waits for a large one."""
+    parcels: list[list[File]] = []
+    filled = 0
+    for file in files:
+        size = _size(file)
+        if not parcels or filled + size >= _PARCEL_BYTES or len(parcels[-1]) == _PARCEL_FILES:
+            parcels.append([])
+            filled = 0
+        parcels[-1].append(file)
+        filled += size
+    return parcels
+
+
+@dataclass(frozen=True)
+class Answerer:
+    """A model, and whether a file of many scans gets one answer or one for each."""
+
+    model: Model
+    per_scan: bool = False
+
+    def __post_init__(self) -> None:
+        if self.per_scan and self.model.binning.mode == "runs":
+            raise UsageError(f"{self.model.folder}: classifies whole runs, so --per-scan does not apply")
+        self.model.load()  # now, so that a damaged model is not blamed on each input in turn
+
+    @cached_property
+    def binning(self) -> Binning:
+        return replace(self.model.binning, mode="scans") if self.per_scan else self.model.binning
+
+    def predictions(self, sources: Iterable[Source]) -> Iterator[Prediction]:
+        """An input that cannot be used gives a prediction whose status is "error"."""
+        files: list[File] = []
+        for source in sources:
+            if isinstance(source, RawFile | BadInput):
+                files.append(source)
+                continue
+            yield from self._of_files(files)
+            files = []
+            yield from map(itemgetter(1), self._answered([source]))
+        yield from self._of_files(files)
+
+    def _of_files(self, files: Sequence[File]) -> Iterator[Prediction]:
+        parcels = [[file] for file in files] if self.binning.mode == "runs" else _parcels(files)
+        for predictions in spread(self._of_parcel, parcels, "threads"):
+            yield from predictions
+
+    def _of_parcel(self, files: Sequence[File]) -> list[Prediction]:
+        predictions = []
+        for position, numbered in groupby(self._answered(files), itemgetter(0)):
+            own = [prediction for _, prediction in numbered]
+            if own[-1].status == "error":  # the scans before a fault are not to be trusted either
+                own = own[-1:]
+            elif self.binning.mode == "scans" and not self.per_scan:
+                own = [pooled(files[position].sample, own)]
+            predictions += own
+        return predictions
+
+    def _answered(self, sources: Sequence[Source]) -> Iterator[tuple[int, Prediction]]:
+        """Each prediction, with the position of its source."""
+        size = min(_BATCH_SPECTRA, 1 + _BATCH_CELLS // self.binning.n_bins)
+        items = ((at, item) for at, source in enumerate(sources) for item in self._extracted(source))
+        while batch := list(islice(items, 1 if self.binning.mode == "runs" else size)):
+            answers = iter(self._of_batch([item for _, item in batch if isinstance(item, Extracted)]))
+            for position, item in batch:
+                yield position, next(answers) if isinstance(item, Extracted) else item
+
+    def _extracted(self, source: Source) -> Iterator[Extracted | Prediction]:
+        if isinstance(source, BadInput):
+            yield Prediction.failed(source.sample, source.message)
+            return
+        try:
+            if isinstance(source, StoredDataset):
+                self.model.check_patches(open_dataset(source.path))
+            for item in extract(source, self.binning):
+                yield Prediction.failed(item.sample, item.error) if item.error else item
+        except MsimgError as failure:
+            whole = source.sample if isinstance(source, RawFile) else None
+            yield Prediction.failed(whole or Sample(source.path.name, file=str(source.path)), str(failure))
+
+    def _of_batch(self, items: Sequence[Extracted]) -> list[Prediction]:
+        if not items:
+            return []
+        try:
+            probabilities, outliers = self.model.judge([item.data for item in items])
+        except MsimgError as failure:  # a representation has refused one of them
+            if len(items) > 1:
+                return [prediction for item in items for prediction in self._of_batch([item])]
+            sample = items[0].sample
+            return [Prediction.failed(sample, f"{sample.file or sample.id}: {failure}")]
+        classes = self.model.classes
+        return [
+            Prediction.of(item.sample, classes, row, outlier, (item.digest,))
+            for item, row, outlier in zip(items, probabilities, outliers, strict=True)
+        ]

@@ -1,0 +1,47 @@
+"""A sample of any kind as a short vector, for telling whether it is like the training samples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from msimg_cli.patches.stack import Stack
+from msimg_cli.runs.run import Run
+
+_MOST_POINTS = 2048
+_REACH = 32  # points to either side whose mean is taken for the baseline
+
+
+def _pooled(values: np.ndarray) -> np.ndarray:
+    starts = np.arange(0, len(values), -(-len(values) // _MOST_POINTS))
+    return np.add.reduceat(values, starts, dtype=np.float64)
+
+
+def outline(sample: Run | Stack | np.ndarray) -> np.ndarray:
+    """The sample's intensities, summed into a few thousand cells."""
+    if isinstance(sample, Run):
+        from msimg_cli.inference.run_outline import run_outline
+
+        return run_outline(sample)
+    if isinstance(sample, Stack):
+        patches, height, width = sample.shape
+        starts = np.repeat(
+            np.arange(patches) * width, sample.counts.reshape(patches, height).sum(1, np.int64)
+        )
+        return _pooled(np.bincount(starts + sample.columns, sample.values, patches * width))
+    return _pooled(np.maximum(sample, 0))
+
+
+def _above_baseline(rows: np.ndarray) -> np.ndarray:
+    points = np.arange(rows.shape[1])
+    first, stop = np.maximum(points - _REACH, 0), np.minimum(points + _REACH + 1, len(points))
+    sums = np.pad(np.cumsum(rows, axis=1), ((0, 0), (1, 0)))
+    return rows - (sums[:, stop] - sums[:, first]) / (stop - first)
+
+
+def patterns_of(outlines: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each outline's pattern of peaks, of length 1 at any scale (0 if it is flat), and their strength."""
+    rows = np.stack(outlines)
+    level = np.maximum(rows.mean(axis=1, keepdims=True), 1e-300)
+    patterns = _above_baseline(np.log1p(rows / level))
+    patterns /= np.maximum(np.linalg.norm(patterns, axis=1, keepdims=True), 1e-6)
+    return patterns, np.abs(_above_baseline(rows)).mean(axis=1)

@@ -1,0 +1,36 @@
+"""One answer from several: the scans of a file, or the replicates of a patient."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from msimg_cli.console import warn
+from msimg_cli.datasets.samples import Sample
+from msimg_cli.inference.prediction import Prediction
+
+
+def pooled(sample: Sample, parts: Sequence[Prediction]) -> Prediction:
+    """The mean of the probabilities. Outliers have no vote, and if they are most of the parts, so is the whole.
+
+    The parts are not independent evidence, so their agreement adds no confidence.
+    """
+    typical = [part for part in parts if part.status != "outlier"]
+    mean = np.mean([list(part.probabilities.values()) for part in typical or parts], axis=0)
+    digests = tuple(digest for part in parts for digest in part.digests)
+    return Prediction.of(sample, list(parts[0].probabilities), mean, 2 * len(typical) < len(parts), digests)
+
+
+def by_group(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+    """One answer for each group, where it first occurs. A failure or a sample with no group stays as it is."""
+    members: dict[str | int, list[Prediction]] = {}
+    for position, prediction in enumerate(predictions):
+        group = prediction.source.group if prediction.status != "error" else ""
+        members.setdefault(group or position, []).append(prediction)
+    if all(isinstance(group, int) for group in members):
+        warn("no sample has a group, so each stands alone; give a sample sheet with a `group` column")
+    for group, parts in members.items():
+        if isinstance(group, int):
+            yield parts[0]
+        else:
+            files = ";".join(dict.fromkeys(part.file for part in parts))
+            yield pooled(Sample(group, group=group, file=files), parts)

@@ -1,0 +1,1 @@
+"""Answering the files that an instrument writes into a folder."""
