@@ -1,4 +1,4 @@
-"""`msimg predict`."""
+"""msimg predict"""
 
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from msimg_cli.commands import options
 
+RuntimeDevice = Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")]
 _INPUTS_HELP = get_args(options.Inputs)[1].help
 
 
@@ -42,7 +43,7 @@ def run(
             help="With --watch: how long a file with no end mark must stay unchanged to count as complete.",
         ),
     ] = 10,
-    device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")] = "cpu",
+    device: RuntimeDevice = "cpu",
     force: options.Force = False,
     jobs: options.Jobs = None,
 ) -> None:

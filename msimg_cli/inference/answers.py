@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from operator import itemgetter
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.datasets.dataset import open_dataset
-from msimg_cli.datasets.extract import Extracted, extract
-from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source, StoredDataset
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.extract import Extracted, extract, stored_samples
+from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source, StoredDataset, WideTable
 from msimg_cli.errors import MsimgError, UsageError
 from msimg_cli.inference.model import Model
 from msimg_cli.inference.pooling import pooled
@@ -47,6 +47,11 @@ def _parcels(files: Iterable[File]) -> list[list[File]]:
     return parcels
 
 
+def _failure(source: RawFile | WideTable | StoredDataset, failure: MsimgError) -> Prediction:
+    whole = source.sample if isinstance(source, RawFile) else Sample(source.path.name, file=str(source.path))
+    return Prediction.failed(whole, str(failure))
+
+
 @dataclass(frozen=True)
 class Answerer:
     """A model, and whether a file of many scans gets one answer or one for each."""
@@ -63,6 +68,12 @@ class Answerer:
     def binning(self) -> Binning:
         return replace(self.model.binning, mode="scans") if self.per_scan else self.model.binning
 
+    @property
+    def _batch_size(self) -> int:
+        return (
+            1 if self.binning.mode == "runs" else min(_BATCH_SPECTRA, 1 + _BATCH_CELLS // self.binning.n_bins)
+        )
+
     def predictions(self, sources: Iterable[Source]) -> Iterator[Prediction]:
         """An input that cannot be used gives a prediction whose status is "error"."""
         files: list[File] = []
@@ -72,8 +83,29 @@ class Answerer:
                 continue
             yield from self._of_files(files)
             files = []
-            yield from map(itemgetter(1), self._answered([source]))
+            yield from self._of_collection(source)
         yield from self._of_files(files)
+
+    def _of_collection(self, source: WideTable | StoredDataset) -> Iterator[Prediction]:
+        if isinstance(source, StoredDataset):
+            try:
+                dataset = stored_samples(source)
+                self.model.check_patches(dataset)
+            except MsimgError as failure:
+                return iter([_failure(source, failure)])
+            if dataset.binning == self.model.binning:
+                return self.of_dataset(dataset)
+        return map(itemgetter(1), self._answered([source]))
+
+    def of_dataset(self, dataset: Dataset) -> Iterator[Prediction]:
+        """For a dataset, or part of one, that is on the model's axis already."""
+
+        def of_batch(start: int) -> list[Prediction]:
+            part = range(start, min(start + self._batch_size, len(dataset)))
+            entries = [(dataset.entries[index], dataset.load(index)) for index in part]
+            return self._of_batch([Extracted(entry.sample, data, entry.digest) for entry, data in entries])
+
+        return chain.from_iterable(spread(of_batch, range(0, len(dataset), self._batch_size), "threads"))
 
     def _of_files(self, files: Sequence[File]) -> Iterator[Prediction]:
         parcels = [[file] for file in files] if self.binning.mode == "runs" else _parcels(files)
@@ -93,9 +125,8 @@ class Answerer:
 
     def _answered(self, sources: Sequence[Source]) -> Iterator[tuple[int, Prediction]]:
         """Each prediction, with the position of its source."""
-        size = min(_BATCH_SPECTRA, 1 + _BATCH_CELLS // self.binning.n_bins)
         items = ((at, item) for at, source in enumerate(sources) for item in self._extracted(source))
-        while batch := list(islice(items, 1 if self.binning.mode == "runs" else size)):
+        while batch := list(islice(items, self._batch_size)):
             answers = iter(self._of_batch([item for _, item in batch if isinstance(item, Extracted)]))
             for position, item in batch:
                 yield position, next(answers) if isinstance(item, Extracted) else item
@@ -105,13 +136,10 @@ class Answerer:
             yield Prediction.failed(source.sample, source.message)
             return
         try:
-            if isinstance(source, StoredDataset):
-                self.model.check_patches(open_dataset(source.path))
             for item in extract(source, self.binning):
                 yield Prediction.failed(item.sample, item.error) if item.error else item
         except MsimgError as failure:
-            whole = source.sample if isinstance(source, RawFile) else None
-            yield Prediction.failed(whole or Sample(source.path.name, file=str(source.path)), str(failure))
+            yield _failure(source, failure)
 
     def _of_batch(self, items: Sequence[Extracted]) -> list[Prediction]:
         if not items:

@@ -27,7 +27,7 @@ def outline(sample: Run | Stack | np.ndarray) -> np.ndarray:
         starts = np.repeat(
             np.arange(patches) * width, sample.counts.reshape(patches, height).sum(1, np.int64)
         )
-        return _pooled(np.bincount(starts + sample.columns, sample.values, patches * width))
+        return _pooled(np.bincount(starts + sample.columns, sample.values, patches * width)) * sample.scale
     return _pooled(np.maximum(sample, 0))
 
 

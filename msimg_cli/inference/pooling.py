@@ -10,7 +10,7 @@ from msimg_cli.inference.prediction import Prediction
 
 
 def pooled(sample: Sample, parts: Sequence[Prediction]) -> Prediction:
-    """The mean of the probabilities. Outliers have no vote, and if they are most of the parts, so is the whole.
+    """The mean of the probabilities. Outliers have no vote; if they are the majority, the whole is one.
 
     The parts are not independent evidence, so their agreement adds no confidence.
     """
@@ -21,7 +21,7 @@ def pooled(sample: Sample, parts: Sequence[Prediction]) -> Prediction:
 
 
 def by_group(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
-    """One answer for each group, where it first occurs. A failure or a sample with no group stays as it is."""
+    """One answer for each group, where it first occurs. Failures and samples with no group stay apart."""
     members: dict[str | int, list[Prediction]] = {}
     for position, prediction in enumerate(predictions):
         group = prediction.source.group if prediction.status != "error" else ""

@@ -49,7 +49,7 @@ class Rows:
         return json_text(dict(zip(self.columns, cells, strict=True)) | cause, indent=None) + "\n"
 
     def files_in(self, text: str) -> list[str]:
-        """The `file` of each line. Raises `ValueError` if `text` is not lines of this format and these classes."""
+        """The `file` of each line. Raises `ValueError` if `text` has another format or other classes."""
         if self.format == "jsonl":
             records = [json.loads(line) for line in text.splitlines() if line]
             if any(list(record)[: len(self.columns)] != self.columns for record in records):

@@ -58,7 +58,7 @@ def _cut(path: Path, size: int) -> None:
             file.truncate(size)
 
 
-def _key(path: Path) -> str:
+def _key(path: Path | str) -> str:
     """A name as it reads back from the output."""
     return str(path).encode(errors="backslashreplace").decode()
 
@@ -84,7 +84,9 @@ class Ledger:
         written = b"" if force else _whole_lines(output)
         noted = _whole_lines(self._notes_of(output)) if written else b""
         try:
-            self._counts.update(self._rows.files_in(written.decode("utf-8-sig")) if written else ())
+            self._counts.update(
+                map(_key, self._rows.files_in(written.decode("utf-8-sig"))) if written else ()
+            )
         except ValueError:
             raise MsimgError(
                 f"{output}: its rows are not {self._rows.format} with this model's classes; "

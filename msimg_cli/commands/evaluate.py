@@ -1,0 +1,41 @@
+"""msimg evaluate"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Exit, Option
+
+from msimg_cli.commands import options
+from msimg_cli.commands.predict import RuntimeDevice
+
+
+def run(
+    context: Context,
+    model: options.ModelName,
+    inputs: options.Inputs,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FOLDER", help="For the metrics, predictions and report.")
+    ],
+    label_column: options.LabelColumn = "label",
+    relabel: options.Relabel = None,
+    exclude: options.Exclude = None,
+    device: RuntimeDevice = "cpu",
+    force: options.Force = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Score a trained model on a new labelled cohort. Samples that it was trained on are never scored."""
+    from msimg_cli import parallel
+    from msimg_cli.datasets.inputs import resolve_inputs
+    from msimg_cli.datasets.labelling import parse_labelling
+    from msimg_cli.inference.api import load_model
+    from msimg_cli.inference.cohort import score_cohort
+    from msimg_cli.reports.terminal import print_summary
+
+    parallel.configure(jobs)
+    labelling = parse_labelling(label_column, relabel, exclude)
+    predictor = load_model(model, device)
+    sources = resolve_inputs(inputs, labelling)
+    metrics = score_cohort(predictor.model, sources, output, force, options.command_line(context))
+    print_summary(metrics)
+    if metrics["not_scored"]["failed"] or metrics["not_scored"]["unknown_label"]:
+        raise Exit(1)
