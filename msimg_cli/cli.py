@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from msimg_cli import __version__, console
-from msimg_cli.errors import MsimgError, UsageError
+from msimg_cli.errors import MsimgError, ReportedError, UsageError
 
 COMMANDS = (
     *("demo", "info", "bin", "select-patches", "build-tensors"),
@@ -76,6 +76,8 @@ def run(arguments: list[str]) -> int:
         build_app(names)(arguments, prog_name="msimg", obj=arguments)
     except SystemExit as end:
         return int(end.code or 0)
+    except ReportedError:
+        return 1
     except Exception as failure:
         message = _explain(failure)
         if message is None or os.environ.get("MSIMG_DEBUG"):

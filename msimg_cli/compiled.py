@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,3 +16,10 @@ def compiled(function: F) -> F:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # a read-only installation with no home folder
         return cast(F, numba.njit(**options)(function))
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view for a compiled function, which would otherwise compile again for each kind of array."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

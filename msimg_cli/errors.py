@@ -11,3 +11,7 @@ class UsageError(MsimgError):
 
 class WorkStoppedError(MsimgError):
     """The machine stopped the work, not the input; what is done so far is kept for the next try."""
+
+
+class ReportedError(MsimgError):
+    """Inputs failed, and each has had its line. Exit status 1, with nothing more to say."""

@@ -124,3 +124,8 @@ def spread(
     else:
         results = map(function, items)
     return progress(results, len(items), title) if title else results
+
+
+def spread_near_data(function: Callable[[T], R], items: Sequence[T], title: str = "") -> Iterator[R]:
+    """For work on stored runs, which releases the GIL: threads on one machine, else the cluster."""
+    return spread(function, items, "processes" if on_cluster() else "threads", title)

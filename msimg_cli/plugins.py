@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Group = Literal["readers", "representations", "backbones", "baselines"]
 GROUPS: tuple[Group, ...] = ("readers", "representations", "backbones", "baselines")
 DISTRIBUTION = "msimg-cli"
-TRAINING_PACKAGES = {"torch", "torchvision", "sklearn", "onnx", "skl2onnx", "matplotlib", "jinja2"}
+TRAINING_PACKAGES = {"torch", "torchvision", "sklearn", "onnx", "dateutil", "matplotlib", "jinja2", "psutil"}
 
 
 class Reader(Protocol):

@@ -38,6 +38,12 @@ def one_core(monkeypatch):
     monkeypatch.setenv("MSIMG_JOBS", "1")
 
 
+@pytest.fixture(autouse=True)
+def report_only_where_tested(request, monkeypatch):
+    if not request.node.get_closest_marker("report"):
+        monkeypatch.setenv("MSIMG_NO_REPORT", "1")
+
+
 @pytest.fixture
 def msimg(capsys):
     """Run a command line in this process, and check its exit status."""

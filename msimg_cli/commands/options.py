@@ -30,6 +30,7 @@ Cluster = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed for splits and training.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where networks run.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Also draw a picture: .png or .svg.")]
 Reader = Annotated[
     str | None, Option(metavar="NAME", help="The reader plugin to use. Default: by the file's ending.")
 ]

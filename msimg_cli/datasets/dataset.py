@@ -5,22 +5,35 @@ from __future__ import annotations
 import csv
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
+import xxhash
 
+from msimg_cli import __version__
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.datasets.layout import DATASET_FOLDER, FORMAT, FORMAT_VERSION, SHARDS, Entry, read_entries
+from msimg_cli.datasets.groups import joined_groups
+from msimg_cli.datasets.layout import DATASET_FOLDER, FORMAT, FORMAT_VERSION, Entry, read_entries, shard_path
 from msimg_cli.errors import MsimgError
 from msimg_cli.outputs import recover_folder
+from msimg_cli.parallel import spread_near_data
 from msimg_cli.patches.stack import Stack
 from msimg_cli.runs.run import Run
 from msimg_cli.storage import Arrays, Json, read_arrays, read_versioned
 
 Kind = Literal["runs", "spectra", "tensors"]
+R = TypeVar("R")
+
+
+def run_of(shard: Arrays, binning: Binning) -> Run:
+    """A shard keeps a row for each scan, so that no scan is lost to the grid."""
+    from msimg_cli.runs.time_grid import place_scans
+
+    scans = Run(shard["offsets"], shard["columns"], shard["values"], binning.n_bins)
+    return place_scans(scans, shard["rt_seconds"], binning)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,23 +76,9 @@ class Dataset:
     @cached_property
     def groups(self) -> np.ndarray:
         """A number for each sample, shared by those of one `group` and by those with identical content."""
-        names = [entry.sample.group or entry.sample.id for entry in self.entries]
-        keys = [(name, bool(entry.sample.group)) for name, entry in zip(names, self.entries, strict=True)]
-        parent = {key: key for key in keys}
-
-        def root(key: tuple[str, bool]) -> tuple[str, bool]:
-            while parent[key] != key:
-                parent[key] = parent[parent[key]]
-                key = parent[key]
-            return key
-
-        first_with: dict[str, tuple[str, bool]] = {}
-        for key, entry in zip(keys, self.entries, strict=True):
-            low, high = sorted([root(key), root(first_with.setdefault(entry.digest, key))])
-            parent[high] = low
-        roots = [root(key) for key in keys]
-        number = {key: rank for rank, key in enumerate(sorted(set(roots)))}
-        return np.array([number[key] for key in roots], np.int64)
+        samples = [entry.sample for entry in self.entries]
+        names = [(sample.group or sample.id, bool(sample.group)) for sample in samples]
+        return joined_groups(names, [entry.digest for entry in self.entries])
 
     def targets(self, classes: Sequence[str]) -> np.ndarray:
         """Each label's position in `classes`."""
@@ -87,18 +86,14 @@ class Dataset:
         return np.array([position[label] for label in self.labels], np.int64)
 
     def load(self, index: int) -> Any:
-        """A sample as representations take it: a `Run`, a float32 spectrum or a `Stack`. Do not write to it."""
+        """A sample as representations take it: a read-only `Run` or `Stack`, or a float32 spectrum."""
         entry = self.entries[index]
-        arrays = self._shard(entry.shard)
+        arrays = self.shard(entry.shard)
         sample: Any
         if self.kind == "runs":
-            from msimg_cli.runs.time_grid import place_scans
-
-            scans = Run(arrays["offsets"], arrays["columns"], arrays["values"], self.binning.n_bins)
-            sample = place_scans(scans, arrays["rt_seconds"], self.binning)
+            sample = run_of(arrays, self.binning)
         elif self.kind == "tensors":
-            patches, height, width = arrays["shape"].tolist()
-            sample = Stack((patches, height, width), arrays["counts"], arrays["columns"], arrays["values"])
+            sample = Stack.from_arrays(arrays)
         else:
             sample = arrays["spectra"][entry.row].copy()  # a view would hold its file open
         return self.step(sample) if self.step else sample
@@ -107,16 +102,22 @@ class Dataset:
     def _last_shard(self) -> list[tuple[str, Arrays]]:
         return [("", {})]
 
-    def _shard(self, name: str) -> Arrays:
+    def shard(self, name: str) -> Arrays:
+        """The arrays as they are stored."""
         last_name, arrays = self._last_shard[0]
         if last_name != name:
-            arrays = read_arrays(self.path / SHARDS / f"{name}.safetensors")[0]
+            arrays = read_arrays(shard_path(self.path, name))[0]
             self._last_shard[0] = name, arrays
         return arrays
 
     def __getstate__(self) -> Json:
         """Workers get the folder's path and the entries, not mapped arrays."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def each(self, function: Callable[..., R], *arguments: Any, title: str = "") -> Iterator[R]:
+        """`function(sample, *arguments)` for each sample in order, on all cores. It should release the GIL."""
+        singles = [self.subset([index]) for index in range(len(self))]
+        return spread_near_data(partial(_on_first, function, arguments), singles, title)
 
     def subset(self, indices: Sequence[int] | np.ndarray) -> Dataset:
         return replace(self, entries=[self.entries[index] for index in indices])
@@ -128,6 +129,19 @@ class Dataset:
     def mapped(self, step: Callable[[Any], Any], name: str) -> Dataset:
         """A view in which each sample has passed through `step`, which `name` identifies."""
         return replace(self, step=step, step_name=name)
+
+
+def _on_first(function: Callable[..., R], arguments: tuple[Any, ...], dataset: Dataset) -> R:
+    return function(dataset.load(0), *arguments)
+
+
+def fingerprint(*things: object) -> str:
+    """A text that changes with the content of any dataset or array in `things`, and the repr of the rest."""
+    digest = xxhash.xxh3_128(__version__.encode())
+    for thing in things:
+        content = (thing.binning, thing.entries, thing.patches) if isinstance(thing, Dataset) else thing
+        digest.update(thing.tobytes() if isinstance(thing, np.ndarray) else ascii(content).encode())
+    return digest.hexdigest()
 
 
 def open_dataset(path: str | PathLike[str]) -> Dataset:

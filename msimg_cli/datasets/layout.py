@@ -39,6 +39,10 @@ class Entry:
     n_scans: int = 1  # in its file
 
 
+def shard_path(folder: Path, name: str) -> Path:
+    return folder / SHARDS / f"{name}.safetensors"
+
+
 def write_description(folder: Path, kind: str, binning: Binning, patches: Json | None = None) -> None:
     description = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": kind}
     extra = {"patches": patches} if patches else {}

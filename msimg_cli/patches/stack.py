@@ -14,6 +14,15 @@ class Stack:
     counts: np.ndarray  # uint16: the cells in each of the patches × height lines
     columns: np.ndarray  # uint16
     values: np.ndarray  # float16, in [0, 1]
+    scale: float = 1.0  # the raw intensity that 1 stands for
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {name: np.asarray(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Stack":
+        cells = arrays["counts"], arrays["columns"], arrays["values"]
+        return cls(tuple(arrays["shape"].tolist()), *cells, float(arrays["scale"]))
 
     def flat_indices(self) -> np.ndarray:
         line_starts = np.arange(len(self.counts), dtype=np.int32) * self.shape[2]

@@ -54,7 +54,8 @@ def keep(features: Iterable[np.ndarray | Stack]) -> list[Any]:
             if size <= IN_MEMORY_BYTES:
                 kept.append(feature)
             else:
-                hollow = Stack(feature.shape, *[np.empty(0)] * 3) if isinstance(feature, Stack) else None
+                none: dict[str, Any] = dict.fromkeys(_STACK_ARRAYS)
+                hollow = replace(feature, **none) if isinstance(feature, Stack) else None
                 spilled.append((hollow, [_append(file, array) for array in arrays]))
         if spilled:
             file.flush()

@@ -1,0 +1,94 @@
+"""msimg bin"""
+
+import math
+from typing import Annotated, Literal
+
+from typer import Option
+
+from msimg_cli.commands import options
+from msimg_cli.errors import ReportedError, UsageError
+
+
+def _range(option: str, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError:
+        low = high = math.nan
+    if not 0 <= low < high < math.inf:
+        raise UsageError(f"{option} {text}: give LO:HI, two numbers with the lower first, such as 100:1000")
+    return low, high
+
+
+def run(
+    inputs: options.Inputs,
+    output: options.DatasetOutput,
+    mode: Annotated[
+        Literal["runs", "spectra", "scans"] | None,
+        Option(
+            "--as", help="A sample is a run, a file's summed spectrum, or each scan. Default: by the data."
+        ),
+    ] = None,
+    mz: Annotated[str | None, Option(metavar="LO:HI", help="The m/z range. Default: the data's.")] = None,
+    bin_size: Annotated[float | None, Option(metavar="DA", help="Default: by the data's resolution.")] = None,
+    bins: Annotated[int | None, Option(min=1, metavar="N", help="A fixed number of bins.")] = None,
+    rt: Annotated[str | None, Option(metavar="LO:HI", help="Keep scans in this range of seconds.")] = None,
+    rows: Annotated[
+        Literal["time", "scans"] | None,
+        Option(help="Rows of a run lie on a common time grid (the default), or are its scans."),
+    ] = None,
+    polarity: Annotated[Literal["positive", "negative"] | None, Option(help="Keep only these scans.")] = None,
+    min_tic: Annotated[
+        float | None, Option(metavar="X", help="Keep scans whose total ion count is above this.")
+    ] = None,
+    profile: Annotated[
+        bool | None,
+        Option(
+            "--profile/--centroid", help="What spectra are, where a file does not say. Default: by spacing."
+        ),
+    ] = None,
+    label_column: options.LabelColumn = "label",
+    relabel: options.Relabel = None,
+    exclude: options.Exclude = None,
+    reader: options.Reader = None,
+    force: Annotated[bool, Option("--force", help="Replace the dataset instead of adding to it.")] = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Bin raw files or tables into a dataset, or add them to one."""
+    from msimg_cli import console, parallel, plugins
+    from msimg_cli.datasets.axes import BinRequest, describe_axes
+    from msimg_cli.datasets.build import build_dataset
+    from msimg_cli.datasets.inputs import resolve_inputs
+    from msimg_cli.datasets.labelling import parse_labelling
+    from msimg_cli.readers.scans import NEGATIVE, POSITIVE
+
+    if bin_size is not None and bins is not None:
+        raise UsageError("give --bin-size or --bins, not both")
+    if bin_size is not None and not 0 < bin_size < math.inf:
+        raise UsageError(f"--bin-size {bin_size:g}: give a size above 0")
+    if min_tic is not None and not math.isfinite(min_tic):
+        raise UsageError(f"--min-tic {min_tic:g}: give a number")
+    request = BinRequest(
+        mode=mode,
+        mz_range=_range("--mz", mz),
+        bin_size_da=bin_size,
+        n_bins=bins,
+        rt_range_s=_range("--rt", rt),
+        rows=rows,
+        polarity={"positive": POSITIVE, "negative": NEGATIVE, None: None}[polarity],
+        min_tic=min_tic,
+        profile=profile,
+        reader=reader and plugins.canonical_name("readers", reader),
+        labelling=parse_labelling(label_column, relabel, exclude),
+    )
+    parallel.configure(jobs, cluster)
+    built = build_dataset(resolve_inputs(inputs, request.labelling), output, request, force)
+    count = len(built.entries)
+    news = f", {built.n_new:,} newly binned" if built.n_new != count else ""
+    failed = f", {len(built.failures):,} failed" if built.failures else ""
+    console.result(f"{output}: {count:,} samples as {built.binning.mode}{news}{failed}")
+    console.result(describe_axes(built.binning))
+    if built.failures:
+        raise ReportedError

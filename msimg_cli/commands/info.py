@@ -1,0 +1,52 @@
+"""msimg info"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from msimg_cli.commands import options
+from msimg_cli.errors import UsageError
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {_text(item)}" for name, item in value.items())
+    if isinstance(value, list):
+        return ("; " if value and isinstance(value[0], dict) else ", ").join(map(_text, value))
+    return f"{value:.7g}" if isinstance(value, float) else "" if value is None else str(value)
+
+
+def _draw(path: Path, kind: str, reader: str | None, target: Path, force: bool) -> None:
+    if kind not in ("raw", "dataset"):
+        raise UsageError("--plot draws a raw file or a dataset; a model's pictures are in its report.html")
+    from msimg_cli.datasets.dataset import open_dataset
+    from msimg_cli.reports.data_plots import plot_dataset, plot_raw_file
+    from msimg_cli.reports.figures import picture_file
+
+    with picture_file(target, force) as draft:
+        if kind == "raw":
+            plot_raw_file(path, reader, draft)
+        else:
+            plot_dataset(open_dataset(path), draft)
+
+
+def run(
+    path: Annotated[str, Argument(metavar="PATH", help="A raw file, a table, a dataset or a model.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    plot: options.Plot = None,
+    reader: options.Reader = None,
+    force: options.Force = False,
+) -> None:
+    """Describe a raw file, a table, a dataset or a model."""
+    from msimg_cli import console, descriptions
+    from msimg_cli.storage import json_text
+
+    kind = descriptions.kind_of(path)
+    described = descriptions.describe(path, kind, reader)
+    if plot:
+        _draw(Path(path), kind, reader, plot, force)
+    if as_json:
+        print(json_text(described))
+    else:
+        console.result_table([(key, _text(value)) for key, value in described.items() if key != "binning"])

@@ -1,0 +1,46 @@
+"""One input after binning: the arrays of its shard, and what was learnt of it on the way."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import xxhash
+
+from msimg_cli.storage import Arrays
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Stored as JSON in the shard. The lists have one item for each sample that the shard holds."""
+
+    digests: list[str]
+    places: list[list[int]]  # in the input: [row], [scan], a pixel's [x, y], or [] for a whole file
+    mz_extent: list[float]  # before any cut to the axis
+    refused: list[tuple[int, str]] = field(default_factory=list)  # rows of a table, and why
+    left_out: int = 0  # scans that were empty or below the least total ion count
+    n_scans: int = 1
+    polarity: int = 0
+    acquired_at: str = ""
+    instrument: str = ""
+    rt_extent_s: list[float] = field(default_factory=list)
+    scan_period_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Binned:
+    arrays: Arrays
+    facts: Facts
+
+
+class Digest:
+    """A hash of raw points at float32, so that it survives a change of format, name or binning."""
+
+    def __init__(self) -> None:
+        self._mz, self._intensity = xxhash.xxh3_64(), xxhash.xxh3_64()
+
+    def add(self, mz: np.ndarray, intensity: np.ndarray) -> "Digest":
+        self._mz.update(np.ascontiguousarray(mz, np.float32).data)
+        self._intensity.update(np.ascontiguousarray(intensity, np.float32).data)
+        return self
+
+    def text(self) -> str:
+        return xxhash.xxh3_64_hexdigest(self._mz.digest() + self._intensity.digest())

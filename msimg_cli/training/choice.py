@@ -1,0 +1,27 @@
+"""The learner that a backbone's name stands for."""
+
+from msimg_cli import plugins
+from msimg_cli.console import note
+from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.training.learner import Learner
+from msimg_cli.training.network_settings import NetworkSettings
+
+
+def choose_learner(
+    backbone: str,
+    representation: str | None,
+    options: RepresentationOptions,
+    settings: NetworkSettings,
+    budget: int | None = None,
+) -> Learner:
+    representation = representation and plugins.canonical_name("representations", representation)
+    if backbone.lower() != "auto":
+        backbone = plugins.canonical_name("backbones", backbone)
+        from msimg_cli.training.network_learner import NetworkLearner
+
+        return NetworkLearner(backbone, representation, options, settings)
+    from msimg_cli.training.auto import AutoLearner
+
+    if settings != NetworkSettings(device=settings.device):
+        note("auto sets up its own candidates; options such as --epochs apply to a named --backbone")
+    return AutoLearner(budget, options, representation, settings.device)

@@ -1,0 +1,59 @@
+"""Two plain ways to scale a spectrum."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from msimg_cli.datasets.binning import Binning
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.plugins import RepresentationOptions, State
+
+
+@dataclass(frozen=True)
+class MinMax:
+    """Seddiki's scaling: each bin to [0, 1] over the training spectra. Other spectra are clipped to that."""
+
+    accepts: ClassVar = "spectra"
+    low: np.ndarray
+    span: np.ndarray
+
+    @classmethod
+    def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
+        low, high = training.load(0), training.load(0)
+        for spectrum in map(training.load, range(1, len(training))):
+            np.minimum(low, spectrum, out=low)
+            np.maximum(high, spectrum, out=high)
+        # A bin that never varied in training stays 0.
+        return cls(low, np.where(high > low, high - low, np.inf).astype(np.float32))
+
+    @classmethod
+    def restore(cls, state: State, binning: Binning) -> Self:
+        return cls(**state.arrays)
+
+    def state(self) -> State:
+        return State(arrays={"low": self.low, "span": self.span})
+
+    def transform(self, sample: np.ndarray) -> np.ndarray:
+        return np.clip((sample - self.low) / self.span, 0, 1)
+
+
+class Root:
+    """Signed square roots, scaled to a mean magnitude of 1. Nothing is fitted."""
+
+    accepts: ClassVar = "spectra"
+
+    @classmethod
+    def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
+        return cls()
+
+    @classmethod
+    def restore(cls, state: State, binning: Binning) -> Self:
+        return cls()
+
+    def state(self) -> State:
+        return State()
+
+    def transform(self, sample: np.ndarray) -> np.ndarray:
+        roots = np.sqrt(np.abs(sample))
+        return np.copysign(roots, sample) / (roots.mean() or np.float32(1))
