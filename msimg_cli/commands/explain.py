@@ -18,9 +18,7 @@ def run(
     sample: Annotated[
         str | None, Option(metavar="ID|FILE", help="Explain the answer for one sample or raw file.")
     ] = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw each marker by class, as .png or .svg.")
-    ] = None,
+    plot: options.Plot = None,
     force: options.Force = False,
     jobs: options.Jobs = None,
 ) -> None:

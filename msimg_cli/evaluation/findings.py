@@ -5,8 +5,9 @@ import numpy as np
 from msimg_cli.console import some
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.findings_confounding import find_confounders
-from msimg_cli.evaluation.findings_replicates import find_replicates
-from msimg_cli.evaluation.result import Evaluation
+from msimg_cli.evaluation.findings_replicates import find_replicates, subject_column
+from msimg_cli.evaluation.folds import regrouped
+from msimg_cli.evaluation.result import Evaluation, Plan
 from msimg_cli.evaluation.splits import groups_per_class
 from msimg_cli.storage import Json
 
@@ -17,8 +18,9 @@ SIGNIFICANCE = 0.05
 def find(dataset: Dataset, evaluation: Evaluation, metrics: Json) -> list[Json]:
     """What a reader of `metrics` should know before believing it, gravest first."""
     labelled = dataset.subset([index for index, label in enumerate(dataset.labels) if label])
+    column = subject_column(labelled)
     return [
-        *find_confounders(labelled),
+        *find_confounders(regrouped(labelled, Plan(group_by=column))),
         *find_replicates(labelled, evaluation),
         *_small_classes(labelled, metrics),
         *_chance(metrics),
@@ -60,8 +62,6 @@ def _chance(metrics: Json) -> list[Json]:
         reason = f"shuffled labels do as well (p = {permutation['p_value']:.2g}, {permutation['n']} shuffles)"
     elif low <= chance:
         reason = f"its 95 % interval reaches down to {low:.3f}"
-    elif chance ** metrics["n_groups"] > SIGNIFICANCE:
-        reason = f"guessing often gets all of {metrics['n_groups']} groups right"
     else:
         return []
     message = (

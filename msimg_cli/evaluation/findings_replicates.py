@@ -19,42 +19,37 @@ _MOST_SAMPLES = {"spectra": 1000, "runs": 200, "tensors": 400}
 _MOST_REPLICATES = 12
 _GAP = 1.3  # how much farther the nearest stranger lies than the farthest replicate
 _LEAST_SHARE = 0.3
-_HARM = "Replicates on both sides of a split inflate the score"
+_HARM = "Replicates that count as independent make a score look better and surer than it is"
 
 Class = tuple[list[str], np.ndarray]  # the ids and fingerprints of one class's samples
 
 
 def find_replicates(dataset: Dataset, evaluation: Evaluation) -> list[Json]:
-    message = _groups_ignored(dataset, evaluation)
-    if not message and not any(entry.sample.group for entry in dataset.entries):
-        message = _subject_column(dataset) or _look_alike(dataset)
+    if any(entry.sample.group for entry in evaluation.scored.entries):
+        return []
+    named = [entry.sample.group for entry in dataset.entries if entry.sample.group]
+    if named:
+        split_up = len(set(named)) < len(named)
+        message = f"Samples of one group were split up, as --ignore-groups asks. {_HARM}." * split_up
+    elif column := subject_column(dataset):
+        message = (
+            f"Several samples share a value in the sheet's column {column!r}, but the sheet has no "
+            f"groups. {_HARM}: name that column 'group'."
+        )
+    else:
+        message = _look_alike(dataset)
     return [{"kind": "replicates", "message": message}] if message else []
 
 
-def _groups_ignored(dataset: Dataset, evaluation: Evaluation) -> str:
-    named = {entry.sample.id: entry.sample.group for entry in dataset.entries}
-    scored = evaluation.scored
-    pairs = {
-        (named.get(entry.sample.id), group)
-        for entry, group in zip(scored.entries, scored.groups, strict=True)
-    }
-    names = [name for name, _ in pairs if name]
-    if len(names) == len(set(names)):
-        return ""
-    return f"Samples of one group were split up, as --ignore-groups asks. {_HARM}."
-
-
-def _subject_column(dataset: Dataset) -> str:
+def subject_column(dataset: Dataset) -> str | None:
+    """A column that names patients or the like, some of whom stand in several groups."""
     for column in dict.fromkeys(name for entry in dataset.entries for name in entry.sample.columns):
         if _SUBJECT.fullmatch(plain_name(column)):
             cells = [entry.sample.column(column) for entry in dataset.entries]
             subjects = [cell for cell, _ in set(zip(cells, dataset.groups.tolist(), strict=True)) if cell]
             if len(set(dataset.labels)) < len(set(subjects)) < len(subjects):
-                return (
-                    f"Several samples share a value in the sheet's column {column!r}, but the sheet has no "
-                    f"groups. {_HARM}: name that column 'group', or add --group-by {column}."
-                )
-    return ""
+                return column
+    return None
 
 
 def _look_alike(dataset: Dataset) -> str:
@@ -100,7 +95,7 @@ def _alike_in_name(classes: list[Class]) -> list[set[str]]:
 
 
 def neighbours(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest rows, itself first, and their distances: enough for the largest set of replicates."""
+    """Each row's nearest rows, itself first, and their distances: enough for the largest set."""
     centred = vectors - vectors.mean(axis=0)
     products = centred @ centred.T
     squares = np.maximum(np.diag(products)[:, None] + np.diag(products) - 2 * products, 1e-12)

@@ -1,6 +1,6 @@
 """A spectrum, a run or a stack of patches as points on the dataset's own axes, and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,21 +21,22 @@ def points_of(sample: Any, dataset: Dataset) -> Points:
     """In the order in which the sample stores them. Where patches overlap, a cell comes once for each."""
     if isinstance(sample, Run):
         rows = np.repeat(np.arange(sample.shape[0], dtype=np.int32), np.diff(sample.offsets))
-        return Points(rows, sample.columns, sample.values)
+        # Under `--rows scans` a run may be longer than the axis.
+        return Points(np.minimum(rows, dataset.binning.n_rows - 1), sample.columns, sample.values)
     if isinstance(sample, Stack):
         assert dataset.patches
         _, height, width = sample.shape
         corners = np.array(dataset.patches["centers"], np.int32) - (height // 2, width // 2)
         rows = np.repeat((corners[:, :1] + np.arange(height)).ravel(), sample.counts)
         columns = np.repeat(corners[:, 1].repeat(height), sample.counts) + sample.columns
-        return Points(rows, columns, sample.values.astype(np.float32))
+        return Points(np.minimum(rows, dataset.binning.n_rows - 1), columns, sample.values.astype(np.float32))
     return Points(np.zeros(len(sample), np.int32), np.arange(len(sample)), sample)
 
 
 def with_values(sample: Run | Stack, values: np.ndarray) -> Run | Stack:
     if isinstance(sample, Run):
         return Run(sample.offsets, sample.columns, values, sample.n_bins)
-    return Stack(sample.shape, sample.counts, sample.columns, np.minimum(values, 1).astype(np.float16))
+    return replace(sample, values=np.minimum(values, 1).astype(np.float16))
 
 
 def spliced(sample: Any, kept: np.ndarray, donor: Any, taken: np.ndarray) -> Run | Stack:
@@ -52,4 +53,4 @@ def spliced(sample: Any, kept: np.ndarray, donor: Any, taken: np.ndarray) -> Run
     counts = np.bincount(line, minlength=int(np.prod(sample.shape[:-1])))
     if isinstance(sample, Run):
         return Run(np.concatenate([[0], np.cumsum(counts)]), columns[order], values, sample.n_bins)
-    return Stack(sample.shape, counts.astype(np.uint16), columns[order], values)
+    return replace(sample, counts=counts.astype(np.uint16), columns=columns[order], values=values)

@@ -44,12 +44,7 @@ def _check_axes(model: Model, dataset: Dataset) -> None:
             f"{dataset.path}: is not binned on the model's axes; give the dataset that the model was "
             "trained on, to which `msimg bin` can add other files"
         )
-    if dataset.patches:
-        cut_by = Preparation.from_json(dataset.patches["preparation"], dataset.binning).key
-        if any(member.preparation.key != cut_by for member in model.members):
-            raise MsimgError(
-                f"{dataset.path}: holds other patches than the model's; give the dataset of runs"
-            )
+    model.check_patches(dataset)
 
 
 def _labelled_by(model: Model, dataset: Dataset) -> Dataset:

@@ -1,8 +1,25 @@
 """Samples on a plane, near those that they resemble."""
 
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
 import numpy as np
 
-_COMPONENTS = 30
+from msimg_cli.evaluation.fingerprints import fingerprints
+from msimg_cli.patches.stack import Stack
+
+_COMPONENTS, _MOST_FEATURES = 30, 8192
+
+
+def feature_vectors(features: Iterable[Any]) -> np.ndarray:
+    """What a representation gave for each sample, with neighbouring features summed if they are many."""
+    rest = iter(features)
+    first = next(rest)
+    if isinstance(first, Stack):
+        return fingerprints(chain([first], rest))
+    starts = np.arange(0, first.size, -(-first.size // _MOST_FEATURES))
+    return np.array([np.add.reduceat(feature.reshape(-1), starts) for feature in chain([first], rest)])
 
 
 def principal_components(vectors: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from msimg_cli.console import printable
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.evaluation.fingerprints import fingerprints, pooled
+from msimg_cli.evaluation.fingerprints import fingerprints
 from msimg_cli.evaluation.result import Evaluation, Scored
 from msimg_cli.explanation.markers import Effort, explain_cohort
 from msimg_cli.explanation.survey import balanced_draw
@@ -20,7 +20,7 @@ from msimg_cli.explanation.traces import traces_of
 from msimg_cli.inference.model import Model
 from msimg_cli.outputs import atomic_file
 from msimg_cli.reports import score_plots, wording
-from msimg_cli.reports.embedding import t_sne
+from msimg_cli.reports.embedding import feature_vectors, t_sne
 from msimg_cli.reports.figures import Panel, short
 from msimg_cli.reports.marker_plots import draw_marker
 from msimg_cli.reports.methods import methods_paragraph
@@ -52,7 +52,7 @@ def write_report(
         lstrip_blocks=True,
     )
     page = environment.get_template("report.html.jinja").render(
-        title=model.config["learner"] if model else dataset.path.name,
+        title=metrics.get("learner", ""),
         metrics=metrics,
         wording=wording,
         matrix=len(metrics["classes"]) <= _MOST_CLASSES_IN_MATRIX,
@@ -81,7 +81,9 @@ def _score_pictures(evaluation: Evaluation) -> list[Picture]:
         if len(scored.classes) > score_plots.MOST_NAMED_CURVES:
             caption += " The weakest are named."
         pictures.append(_picture("ROC curves", caption, score_plots.draw_roc, scored))
-    caption = "Dots below the line are overconfident. Numbers count the answers."
+    caption = "Dots below the line are overconfident; numbers count the answers."
+    if evaluation.protocol in ("cv", "repeated"):
+        caption += " The saved model is calibrated on these."
     pictures.append(_picture("Calibration", caption, score_plots.draw_calibration, scored))
     if histories := [details["history"] for details in evaluation.details if details.get("history")]:
         caption = "One line for each fit. Validation samples come from its training part."
@@ -94,7 +96,7 @@ def _maps(dataset: Dataset, model: Model | None) -> list[Picture]:
     samples = map(drawn.load, range(len(drawn)))
     if model:
         preparation = max(model.members, key=lambda member: member.share).preparation
-        places = t_sne(pooled(map(preparation.transform, samples)))
+        places = t_sne(feature_vectors(map(preparation.transform, samples)))
     else:
         places = t_sne(fingerprints(samples))
     which = "all samples" if len(drawn) == len(dataset) else f"{len(drawn)} of the {len(dataset)} samples"

@@ -5,10 +5,10 @@ from msimg_cli.storage import Json
 Table = list[list[str]]  # the header first
 
 _PROTOCOLS = {
-    "cv": "cross-validation",
-    "holdout": "a held-out test part",
-    "repeated": "repeated random splits",
-    "external": "a new cohort",
+    "cv": "by cross-validation on",
+    "holdout": "on a held-out test part of",
+    "repeated": "by repeated random splits on",
+    "external": "on a new cohort of",
 }
 SCORES = {
     "balanced_accuracy": "balanced accuracy",
@@ -37,12 +37,17 @@ def score_sentence(metrics: Json) -> str:
 def basis_sentence(metrics: Json) -> str:
     samples, groups = metrics["n_samples"], metrics["n_groups"]
     grouped = f" in {groups} groups" if groups != samples else ""
-    return f"Scored by {_PROTOCOLS[metrics['protocol']]}, on {samples} samples{grouped}."
+    return f"Scored {_PROTOCOLS[metrics['protocol']]} {samples} samples{grouped}."
 
 
 def check_sentences(metrics: Json) -> list[str]:
     """The further scores that only some evaluations have."""
     sentences = []
+    if alone := metrics.get("fold_models", {}).get("balanced_accuracy"):
+        sentences.append(
+            f"The {metrics['fold_models']['n']} fold models, each alone, average {figure(alone['mean'])} "
+            f"(sd {figure(alone['sd'])}, interval of the mean {span(alone['interval'])})."
+        )
     if permutation := metrics.get("permutation"):
         sentences.append(
             f"Against {permutation['n']} shuffles of the labels, p = {permutation['p_value']:.2g}."

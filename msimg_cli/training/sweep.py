@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from msimg_cli import console
-from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.dataset import Dataset, fingerprint
 from msimg_cli.errors import MsimgError, UsageError
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.metrics import measure
@@ -62,7 +62,7 @@ def run_sweep(dataset: Dataset, sweep: Sweep, output: Path, force: bool) -> list
     places = list(product(sweep.methods, sweep.sizes, sweep.counts))
     for place in places:
         sweep.learner(*place).check(dataset)
-    with output_folder(output, SWEEP_FOLDER, force, repr((sweep, dataset.binning, dataset.entries))) as draft:
+    with output_folder(output, SWEEP_FOLDER, force, fingerprint(dataset, sweep)) as draft:
         work, points = draft / "points", []
         for number, (method, size, count) in enumerate(places, 1):
             console.note(f"point {number}/{len(places)}: {method}, {count} patches of {size} × {size}")
