@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
-from msimg_cli.commands.options import Force, ModelName
+from msimg_cli.commands.options import Device, Epochs, Force, Jobs, ModelName, Seed
 
 app = Typer(help="List, download and publish models.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -40,3 +40,55 @@ def pull(
     if output:
         copy_model(folder, output, force)
     console.result(str(output or folder))
+
+
+@app.command()
+def push(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model, or a catalogue file of local models.")],
+    destination: Annotated[
+        str, Argument(metavar="ADDRESS", help="hf://org/repo[@branch]; for a catalogue, hf://org.")
+    ],
+    public: Annotated[bool, Option("--public/--private", help="Who may read a new repository.")] = False,
+    with_samples: Annotated[
+        bool, Option("--with-samples", help="Allow --public for a model that holds training samples.")
+    ] = False,
+    card: Annotated[
+        Path | None, Option(metavar="FILE", help="Upload this model card in place of the generated one.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List the files, and upload nothing.")] = False,
+) -> None:
+    """Upload a model without sample names, predictions or paths, and print its pinned catalogue entry."""
+    from msimg_cli import console
+    from msimg_cli.hub.catalogue import catalogue_text
+    from msimg_cli.hub.push import PushSettings, push_models
+
+    for entry in push_models(model, destination, PushSettings(public, with_samples, card, dry_run)):
+        for line in catalogue_text([entry]).split("\n"):
+            console.result(line)
+
+
+@app.command()
+def build(
+    download: Annotated[
+        Path, Argument(metavar="DOWNLOAD", help="The folder of Mendeley Data 33cbb37cs2, unpacked.")
+    ],
+    output: Annotated[Path, Option("-o", "--output", metavar="FOLDER", help="The folder of models to write.")],
+    backbone: Annotated[str, Option(metavar="NAME", help="lecun, lenet or vgg9.")] = "lenet",
+    bins: Annotated[int, Option(min=16, metavar="N", help="Bins of each spectrum.")] = 15_000,
+    epochs: Epochs = None,
+    device: Device = "auto",
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    force: Force = False,
+) -> None:
+    """Train rat-brain, scenario-a and scenario-b from the public data of Seddiki et al. (2020)."""
+    from msimg_cli import console, parallel
+    from msimg_cli.training.network_settings import NetworkSettings
+    from msimg_zoo.recipes.seddiki import Build, build_models
+
+    parallel.configure(jobs)
+    settings = NetworkSettings(epochs=epochs, device=device)
+    catalogue = build_models(download, output, Build(backbone, bins, settings, seed), force)
+    console.note(f"to use these by name, set MSIMG_CATALOGUE to {catalogue}")
+    console.note(f"to publish them: msimg zoo push {catalogue} hf://ORG")
+    console.result(str(catalogue))

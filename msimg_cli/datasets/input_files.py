@@ -12,7 +12,7 @@ from msimg_cli.datasets.discovery import expand, is_fid, walk
 from msimg_cli.datasets.layout import DATASET_FOLDER
 from msimg_cli.datasets.naming import BRUKER_FOLDERS
 from msimg_cli.errors import MsimgError
-from msimg_cli.readers.choose import companions, is_raw, vendor_advice
+from msimg_cli.readers.choose import companions, is_raw, stem, vendor_advice
 from msimg_cli.tables.rows import open_text
 from msimg_cli.tables.shapes import UnknownTableError
 from msimg_cli.tables.spectrum import plain_start
@@ -40,8 +40,18 @@ class InputFile:
         return folders[0] if len(folders) > own else ""
 
 
+def identity(path: Path | str) -> str:
+    """The same for every spelling of a path. Two links to one file stay two samples."""
+    return os.path.normcase(os.path.abspath(path))  # noqa: PTH100
+
+
 def find_input_files(arguments: Sequence[str]) -> list[InputFile]:
-    files = [file for argument in arguments for file in _files_of(argument)]
+    """Each file once, where it is first named."""
+    unique: dict[str, InputFile] = {}
+    for file in (file for argument in arguments for file in _files_of(argument)):
+        if not unique.setdefault(identity(file.path), file).label and file.label:
+            unique[identity(file.path)] = file
+    files = list(unique.values())
     if any(_COMPANION.fullmatch(file.path.name) for file in files):  # a shell's * matches them too
         covered = {companion for file in files for companion in companions(file.path)}
         files = [file for file in files if file.path not in covered]
@@ -100,6 +110,15 @@ def _identified(path: Path, root: Path | None) -> InputFile:
 def _sifted(paths: Sequence[Path], root: Path, tables_too: bool) -> list[InputFile]:
     """The samples among files that nobody named one by one. Tables count only where there is nothing else."""
     files = [_identified(path, root) for path in paths]
+    if originals := {
+        path for path in paths if vendor_advice(path)
+    }:  # no fault where they have been converted
+        converted = {(path.parent, stem(path)) for path in paths if path not in originals}
+        files = [
+            file
+            for file in files
+            if file.path not in originals or (file.path.parent, file.path.stem) not in converted
+        ]
 
     def sort(file: InputFile) -> tuple[str, int]:
         return file.path.suffix.lower(), len(file.path.parts)
@@ -126,13 +145,10 @@ def _sifted(paths: Sequence[Path], root: Path, tables_too: bool) -> list[InputFi
 def _rooted(files: list[InputFile]) -> list[InputFile]:
     """Label files by their folders where a shell has expanded `cohort/*` or `cohort/*/*.mzML` for us."""
     loose = [file for file in files if file.kind in ("raw", "unknown")]
-    if len(loose) < 2 or any(file.label for file in loose):
+    tops = {top.absolute() for top in {file.root or file.path.parent for file in loose}}
+    if len(tops) < 2 or len({top.parent for top in tops}) > 1:
         return files
-    folders = {file.path.parent for file in loose}
-    tops = {(file.root or file.path.parent).absolute() for file in loose}
-    if len(folders) < 2 or len({top.parent for top in tops}) > 1 or len(tops) < 2:
-        return files
-    if any(is_fid(file.path) for file in loose):
+    if any(file.label or is_fid(file.path) for file in loose):
         return files
     return [
         replace(file, root=(file.root or file.path.parent).parent)

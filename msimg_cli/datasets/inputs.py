@@ -1,6 +1,5 @@
 """From INPUT arguments to sources, with every check that can be made before the long work starts."""
 
-import os
 import sys
 import unicodedata
 from collections import Counter
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from msimg_cli.console import some
 from msimg_cli.datasets.discovery import raw_file
-from msimg_cli.datasets.input_files import InputFile, find_input_files
+from msimg_cli.datasets.input_files import InputFile, find_input_files, identity
 from msimg_cli.datasets.labelling import check_named_labels, check_spelling, label_from_column, relabelled
 from msimg_cli.datasets.naming import with_ids
 from msimg_cli.datasets.samples import BadInput, Labelling, RawFile, Sample, Source, StoredDataset
@@ -36,7 +35,7 @@ def resolve_inputs(arguments: Sequence[str], labelling: Labelling = _AS_TYPED) -
     doubt, such as a repeated id, raises `MsimgError`.
     """
     files = find_input_files(list(_with_stdin(arguments)))
-    sources, roots = _sources(list({_identity(file.path): file for file in files}.values()), labelling.column)
+    sources, roots = _sources(files, labelling.column)
     sources = with_ids(sources, roots)
     check_named_labels({sample.label for source in sources for sample in samples_of(source)}, labelling)
     if labelling.relabel or labelling.exclude:
@@ -57,10 +56,6 @@ def _with_stdin(arguments: Sequence[str]) -> Iterator[str]:
             yield from filter(None, (line.strip(PADDING).strip('"') for line in sys.stdin))
         else:
             yield argument
-
-
-def _identity(path: Path | str) -> str:
-    return os.path.normcase(os.path.abspath(path))  # noqa: PTH100 - two links to one file are two samples
 
 
 @contextmanager
@@ -91,9 +86,7 @@ def _sources(files: Sequence[InputFile], label_column: str) -> tuple[list[Source
             else:
                 resolved[sheet] = [_unmatched(sheet, record, label_column) for record in rest]
         roots |= {sample.file: sheet.parent for source in resolved[sheet] for sample in samples_of(source)}
-    listed = {
-        _identity(sample.file) for group in resolved.values() for s in group for sample in samples_of(s)
-    }
+    listed = {identity(sample.file) for group in resolved.values() for s in group for sample in samples_of(s)}
     for named in tables:
         with _naming(named.path):
             resolved[named.path] = table_sources(named, label_column)
@@ -101,7 +94,7 @@ def _sources(files: Sequence[InputFile], label_column: str) -> tuple[list[Source
     for file in files:
         if file.path in resolved:
             sources += resolved[file.path]
-        elif not listed or _identity(file.path) not in listed:  # the sheet's row says more about the file
+        elif not listed or identity(file.path) not in listed:  # the sheet's row says more about the file
             sources += _plain_source(file, label_column)
     return sources, roots
 

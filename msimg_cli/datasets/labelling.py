@@ -1,4 +1,4 @@
-"""From the cells of a sheet to labels: --label-column, --relabel and --exclude, and the checks on spelling."""
+"""Labels: --label-column, --relabel and --exclude, and the checks on their spelling."""
 
 import csv
 import unicodedata

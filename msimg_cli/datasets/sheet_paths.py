@@ -34,7 +34,7 @@ class _Finder:
 
 
 def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _exists(path: Path) -> bool:
@@ -61,7 +61,5 @@ def locate_files(sheet: Path, cells: Sequence[str]) -> dict[str, Path]:
     claims = Counter(moved.values())
     moved = {cell: path for cell, path in moved.items() if claims[path] == 1}
     for cell, path in list(moved.items())[:1]:
-        note(
-            f"{sheet}: {len(moved)} paths of another computer were found beside the sheet, e.g. {cell} as {path}"
-        )
+        note(f"{sheet}: {len(moved)} files were found beside the sheet instead, such as {cell} at {path}")
     return paths | moved

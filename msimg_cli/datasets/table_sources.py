@@ -9,12 +9,10 @@ from msimg_cli.console import note, some, warn
 from msimg_cli.datasets.samples import BadInput, Sample, Source, WideTable
 from msimg_cli.datasets.sheets import column_for, to_sample
 from msimg_cli.errors import MsimgError
-from msimg_cli.readers.choose import stem
-from msimg_cli.tables.names import FILE_NAMES, ID_NAMES, key
+from msimg_cli.readers.choose import stem, vendor_advice
+from msimg_cli.tables.names import FILE_NAMES, ID_NAMES, SUMMARIES, key
 from msimg_cli.tables.records import Record
-from msimg_cli.tables.wide import Spectra
-
-_SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd", "stdev"})
+from msimg_cli.tables.spectra import Spectra
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class NamedSpectra:
 
 
 def name_spectra(path: Path, spectra: Spectra) -> NamedSpectra:
-    """Ids come from `sample`, else from a column such as `id` if it tells all rows apart, else by counting."""
+    """Ids come from `sample`, else from a column such as `id` that tells all rows apart, else by number."""
     records = spectra.records
     column = "sample"
     for name in (*ID_NAMES, *FILE_NAMES):
@@ -38,21 +36,29 @@ def name_spectra(path: Path, spectra: Spectra) -> NamedSpectra:
         if found == "sample" or (found is not None and _tells_apart(records, found)):
             column = found
             break
-    named, faults = [], dict(spectra.faults)
+    named, faults = [], dict(spectra.faults.by_sample)
     for position, record in enumerate(records):
         cells = dict(record.cells)
         typed = cells.pop(column, "")
-        if key(typed) in _SUMMARIES and not cells.get("label"):
+        if key(typed) in SUMMARIES and not cells.get("label"):
             faults[position] = f"{record.place} is a summary ({typed}), not a sample; remove it"
         if key(typed) == key(column) != "" and key(cells.get("label", "")) == "label":
             raise MsimgError(
                 f"{record.place} is a second header, unlike the first; save each table on its own"
             )
-        name = stem(Path(typed)) if "/" not in typed and typed else typed
+        name = _file_stem(typed) if spectra.in_columns and "/" not in typed else typed
         named.append(Record(record.place, cells | {"sample": name or f"{stem(path)}#{position + 1}"}))
-    if spectra.n_undetected:
-        note(f"{path}: {spectra.n_undetected:,} empty cells are read as 0, not detected")
-    return NamedSpectra(path, replace(spectra, records=named, faults=faults))
+    if spectra.faults.n_undetected:
+        note(f"{path}: {spectra.faults.n_undetected:,} empty cells are read as 0, not detected")
+    return NamedSpectra(
+        path, replace(spectra, records=named, faults=replace(spectra.faults, by_sample=faults))
+    )
+
+
+def _file_stem(name: str) -> str:
+    """Feature finders name a sample for its file, which is often the vendor's."""
+    path = Path(PureWindowsPath(name).name)
+    return path.stem if vendor_advice(path) else stem(path)
 
 
 def _tells_apart(records: Sequence[Record], column: str) -> bool:
@@ -61,14 +67,15 @@ def _tells_apart(records: Sequence[Record], column: str) -> bool:
 
 def _names_in(record: Record, columns: Sequence[str]) -> list[str]:
     typed = [record.cells[column] for column in columns]
-    return [*typed, *(stem(Path(PureWindowsPath(name).name)) for name in typed if name)]
+    return [*typed, *map(_file_stem, typed)]
 
 
 def join_sheet(
     sheet: Path, records: Sequence[Record], tables: Sequence[NamedSpectra]
 ) -> tuple[list[NamedSpectra], list[Record]]:
     """The tables with what the sheet says of their samples, and the rows of the sheet that name none."""
-    file_column, id_column = column_for(records, FILE_NAMES), column_for(records, ID_NAMES[:-2])
+    file_column = column_for(records, FILE_NAMES)
+    id_column = column_for(records, ["sample"] if file_column else ID_NAMES[:-2])
     keys = [column for column in (file_column, id_column) if column is not None]
     ids = {name for table in tables for name in table.ids}
     described: dict[str, Record] = {}
@@ -106,15 +113,15 @@ def join_sheet(
 
 def table_sources(table: NamedSpectra, label_column: str) -> list[Source]:
     """The table in order: a `WideTable` for each stretch of good rows, and a `BadInput` for each bad one."""
-    path, spectra = table.path, table.spectra
+    path, spectra, faults = table.path, table.spectra, table.spectra.faults.by_sample
     samples: list[Sample] = [
         replace(to_sample(record, label_column), file=str(path)) for record in spectra.records
     ]
     sources: list[Source] = []
-    for faulty, stretch in groupby(range(len(samples)), spectra.faults.__contains__):
+    for faulty, stretch in groupby(range(len(samples)), faults.__contains__):
         rows = list(stretch)
         if faulty:
-            sources += (BadInput(samples[n], f"{path}: {samples[n].id}: {spectra.faults[n]}") for n in rows)
+            sources += (BadInput(samples[n], f"{path}: {samples[n].id}: {faults[n]}") for n in rows)
         else:
             part = slice(rows[0], rows[-1] + 1)
             axis = spectra.axis

@@ -115,7 +115,7 @@ class Model:
                 preparation = preparations[member["preparation_key"]] = Preparation.restore(
                     state, self.binning
                 )
-            graph = Graph(self.file(member["onnx"]).read_bytes(), self.device)
+            graph = Graph(self.file(member["onnx"]), self.device)
             loaded.append(LoadedMember(preparation, graph, member["share"]))
         return loaded
 

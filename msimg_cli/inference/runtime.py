@@ -1,60 +1,106 @@
 """ONNX Runtime, set up so that it sends nothing anywhere and never leaves CUDA in silence."""
 
+from __future__ import annotations
+
+import math
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from msimg_cli.errors import MsimgError
+from msimg_cli.inference.stem import Stem, find_stem, without_stem
 from msimg_cli.parallel import job_count
+from msimg_cli.patches.stack import Stack
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _BATCH_CELLS = 1 << 21
 _SMALL_GRAPH_BYTES = 1 << 20  # below this, starting threads costs more than they save
+_SPARSE_BELOW = 0.2  # the share of non-zero cells at which the dense stem is as quick
+
+_Runner = Callable[[Sequence[Any]], np.ndarray]
+
+
+def _start(content: bytes, device: str) -> _Runner:
+    """A function from a few samples' inputs to their probabilities."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1 if len(content) < _SMALL_GRAPH_BYTES else job_count()
+    # Idle threads must not spin: files are being read on the same cores.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    providers = [_CUDA, _CPU] if device == "cuda" else [_CPU]
+    no_cuda = MsimgError(
+        "--device cuda: ONNX Runtime cannot use CUDA here; it needs an NVIDIA driver, "
+        "CUDA and cuDNN. Use --device cpu"
+    )
+    with redirect_stdout(sys.stderr) if device == "cuda" else nullcontext():  # it reports trouble on stdout
+        if device == "cuda":
+            if _CUDA not in onnxruntime.get_available_providers():
+                raise no_cuda
+            onnxruntime.set_default_logger_severity(4)
+            onnxruntime.preload_dlls()
+        try:
+            session = onnxruntime.InferenceSession(content, options, providers, enable_fallback=0)
+        except Exception as failure:
+            if device == "cuda":
+                raise no_cuda from failure
+            raise MsimgError(f"the model's ONNX graph does not load: {failure}") from failure
+    if session.get_providers()[0] != providers[0]:
+        raise no_cuda
+    name = session.get_inputs()[0].name
+
+    def run(features: Sequence[Any]) -> np.ndarray:
+        rows = [np.ascontiguousarray(feature, np.float32) for feature in features]
+        return session.run(None, {name: rows[0][None] if len(rows) == 1 else np.stack(rows)})[0]
+
+    return run
+
+
+def _start_sparse(content: bytes, stem: Stem) -> _Runner:
+    from msimg_cli.inference.sparse_convolution import SparseConvolution
+
+    convolve = SparseConvolution.of(stem.weights, stem.bias, stem.stride, stem.pad)
+    rest = _start(without_stem(content, stem), "cpu")
+    return lambda stacks: rest([convolve(stack) for stack in stacks])
+
+
+def _is_sparse(feature: Any) -> bool:
+    return isinstance(feature, Stack) and len(feature.values) < _SPARSE_BELOW * math.prod(feature.shape)
 
 
 class Graph:
-    """One ONNX graph from a float32 batch to probabilities."""
+    """One ONNX graph from a float32 batch to probabilities. Several threads may run it at once.
 
-    def __init__(self, content: bytes, device: str = "cpu") -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
-        import onnxruntime
+    A network for patches has a sparse form too, and each form is loaded when an input first calls for it.
+    """
 
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        options.intra_op_num_threads = 1 if len(content) < _SMALL_GRAPH_BYTES else job_count()
-        # Idle threads must not spin: files are being read on the same cores.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        providers = [_CUDA, _CPU] if device == "cuda" else [_CPU]
-        no_cuda = MsimgError(
-            "--device cuda: ONNX Runtime cannot use CUDA here; it needs an NVIDIA driver, "
-            "CUDA and cuDNN. Use --device cpu"
-        )
-        with redirect_stdout(sys.stderr):  # it reports trouble with CUDA on stdout
-            if device == "cuda":
-                if _CUDA not in onnxruntime.get_available_providers():
-                    raise no_cuda
-                onnxruntime.set_default_logger_severity(4)
-                onnxruntime.preload_dlls()
-            try:
-                self._session = onnxruntime.InferenceSession(content, options, providers, enable_fallback=0)
-            except Exception as failure:
-                if device == "cuda":
-                    raise no_cuda from failure
-                raise MsimgError(f"the model's ONNX graph does not load: {failure}") from failure
-        if self._session.get_providers()[0] != providers[0]:
-            raise no_cuda
-        self._input = self._session.get_inputs()[0].name
+    def __init__(self, source: bytes | Path, device: str = "cpu") -> None:
+        self._source, self._loading = source, threading.Lock()
+        content = self._content()
+        self._stem = find_stem(content) if device == "cpu" else None
+        self._runners = {} if self._stem else {False: _start(content, device)}
+
+    def _content(self) -> bytes:
+        return self._source.read_bytes() if isinstance(self._source, Path) else self._source
+
+    def _runner(self, features: Sequence[Any]) -> _Runner:
+        stem = self._stem if all(map(_is_sparse, features)) else None
+        with self._loading:
+            if bool(stem) not in self._runners:
+                content = self._content()
+                self._runners[bool(stem)] = _start_sparse(content, stem) if stem else _start(content, "cpu")
+        return self._runners[bool(stem)]
 
     def run(self, features: Sequence[Any]) -> np.ndarray:
         """float64 (samples, classes)."""
-        step = max(1, _BATCH_CELLS // int(np.prod(features[0].shape)))
-        parts = []
-        for start in range(0, len(features), step):
-            rows = [np.asarray(feature, np.float32) for feature in features[start : start + step]]
-            batch = rows[0][None] if len(rows) == 1 else np.stack(rows)
-            parts.append(self._session.run(None, {self._input: batch})[0])
-        return np.concatenate(parts, dtype=np.float64)
+        step = max(1, _BATCH_CELLS // math.prod(features[0].shape))
+        batches = (features[start : start + step] for start in range(0, len(features), step))
+        return np.concatenate([self._runner(batch)(batch) for batch in batches], dtype=np.float64)

@@ -32,6 +32,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def holds_samples(config: Json) -> bool:
+    """Whether a classifier keeps training samples whole, as an SVM keeps its support vectors."""
+    return any(member["classifier"].get("holds_samples") for member in config.get("members", ()))
+
+
 def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
@@ -69,10 +74,12 @@ def _scores(metrics: Json) -> list[str]:
         for name, row in metrics.get("per_class", {}).items()
     ]
     protocol = metrics.get("protocol", "")
+    ungrouped = "**Samples of one group stood on both sides of the splits, which inflates the scores.**"
     return [
         f"Scored by {_PROTOCOLS.get(protocol, as_text(protocol))} on {metrics.get('n_samples')} samples in "
         f"{metrics.get('n_groups')} groups. Guessing gives a balanced accuracy of "
-        f"{1 / max(1, len(per_class)):.3f}.",
+        f"{_figure(metrics.get('chance'))}.",
+        *([ungrouped] if metrics.get("plan", {}).get("ignore_groups") else []),
         table(("Score", "Value", "95 % interval"), overall),
         table(("Class", "Samples", "Sensitivity", "Specificity", "Precision"), per_class),
     ]
@@ -90,19 +97,39 @@ def _limits(metrics: Json) -> list[str]:
     ]
 
 
-def model_card(config: Json, metrics: Json) -> str:
-    stages = [
-        (number, stage.get("learner", ""), stage.get("n_samples", ""), len(stage.get("classes", ())))
-        for number, stage in enumerate(config["lineage"], 1)
-    ]
-    versions = ", ".join(f"{name} {version}" for name, version in config.get("versions", {}).items())
-    parts = [
-        _FRONT_MATTER,
+def _classifier(config: Json, metrics: Json) -> list[str]:
+    embedded = "**This model's files hold training samples: its support vectors can be read from them.**"
+    return [
         f"# Mass-spectrometry classifier: {as_text(config.get('learner', 'msimg'))}",
         "```sh\nmsimg predict MODEL sample.mzML   # MODEL is this folder, or its hf://org/repo address\n```",
         _input(config),
         *("## Scores", *_scores(metrics)),
         *("## Limits", *_limits(metrics)),
+        *([embedded] if holds_samples(config) else []),
+    ]
+
+
+def _trunk(config: Json) -> list[str]:
+    return [
+        f"# Pretrained trunk for mass spectra: {as_text(config['members'][0]['classifier']['name'])}",
+        "The convolutional layers of a network, with no head: it cannot `predict` until one is trained on it. "
+        "It takes spectra of any length and m/z range.",
+        "```sh\nmsimg transfer DATASET --from MODEL -o my-model   # MODEL is this folder, or its name\n```",
+    ]
+
+
+def model_card(config: Json, metrics: Json) -> str:
+    """`config["about"]`, if a recipe wrote one, is Markdown about the data and its credit."""
+    stages = [
+        (number, stage.get("learner", ""), stage.get("n_samples", ""), len(stage.get("classes", ())))
+        for number, stage in enumerate(config["lineage"], 1)
+    ]
+    versions = ", ".join(f"{name} {version}" for name, version in config.get("versions", {}).items())
+    is_trunk = any(member["onnx"] is None for member in config.get("members", ()))
+    parts = [
+        _FRONT_MATTER,
+        *(_trunk(config) if is_trunk else _classifier(config, metrics)),
+        *([config["about"]] if "about" in config else []),
         *("## Training", table(("Stage", "Learner", "Samples", "Classes"), stages)),
         *([f"Made with {as_text(versions)}."] if versions else []),
     ]

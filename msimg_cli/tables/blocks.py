@@ -15,7 +15,12 @@ def parse_block(text: str, delimiter: str, mark: str | None, width: int) -> np.n
     Where `width` is over 2, the caller has counted the cells of each line.
     """
     global _characters_parsed
-    if not text.isascii() or not text.strip() or (mark == "," and ("." in text or delimiter == ",")):
+    if (
+        not text.isascii()
+        or not text
+        or text.isspace()
+        or (mark == "," and ("." in text or delimiter == ","))
+    ):
         return None
     if mark == ",":
         text = text.replace(",", ".")

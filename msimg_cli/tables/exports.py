@@ -1,8 +1,11 @@
 """Feature tables from MZmine and XCMS: which columns are samples, and which describe the feature."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables.names import RT_NAMES, Axis, find_column, is_mz_name, key, read_mz
@@ -17,7 +20,7 @@ _MZMINE = (
 )
 _ANNOTATION = re.compile(
     r"(mz|rt)(min|max|med)|npeaks|peakidx|mslevel|isotopes?|adducts?|pcgroup|featuregroup|metlin|fold|tstat"
-    r"|[pq]value|anova|charge|ccs|id|name|featureid|formula|compound|annotation|score|mean|median|sd|rsd|cv"
+    r"|[pq]value|anova|charge|ccs|id|no|index|row(id|number)?|name|featureid|formula|compound|annotation|score|mean|median|sd|rsd|cv"
 )
 
 
@@ -28,10 +31,6 @@ class Export:
     mz: int
     rt: int | None
     samples: dict[int, str]
-
-    @property
-    def has_times(self) -> bool:
-        return self.rt is not None
 
 
 def read_export_header(names: Sequence[str], below: Sequence[Row]) -> Export:
@@ -47,15 +46,21 @@ def read_export_header(names: Sequence[str], below: Sequence[Row]) -> Export:
             "it lists peaks sample by sample; export the grouped features, with one column for each sample"
         )
     features = [row for row in below if is_number(row.at([mz])[0])]
-    start = _after_counts(names, features) or max(mz, rt or 0) + 1
+    described = {mz, rt, *_counts(names, features)} | ({0} if _is_serial(0, features) else set())
     samples = {
         position: name
-        for position, name in enumerate(names[start:], start)
-        if name and not _ANNOTATION.fullmatch(key(name)) and not _holds_text(position, features)
+        for position, name in enumerate(names)
+        if name and position not in described
+        if not _ANNOTATION.fullmatch(key(name)) and not _holds_text(position, features)
     }
     if not samples:
-        raise MsimgError("no column after its m/z and time holds intensities; export it with the peak areas")
+        raise MsimgError("it has no column of intensities; export it with the peak areas of each sample")
     return Export(mz, rt, samples)
+
+
+def _is_serial(position: int, rows: Sequence[Row]) -> bool:
+    cells = [row.at([position])[0] for row in rows]
+    return all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
 
 
 def _holds_text(position: int, rows: Sequence[Row]) -> bool:
@@ -64,18 +69,19 @@ def _holds_text(position: int, rows: Sequence[Row]) -> bool:
     return sum(not is_number(cell) and read_number(cell, ".") == UNREADABLE for cell in cells) > numbers
 
 
-def _after_counts(names: Sequence[str], rows: Sequence[Row]) -> int | None:
-    """After `npeaks`, XCMS counts the samples of each class that have the peak. Those are no intensities."""
+def _counts(names: Sequence[str], rows: Sequence[Row]) -> Iterator[int]:
+    """Beside `npeaks`, XCMS counts the samples of each class that have the peak. Those are no intensities."""
     total = find_column(names, ["npeaks"])
     if total is None:
-        return None
-    left = [read_number(row.at([total])[0], ".") for row in rows]
-    for position in range(total + 1, len(names)):
-        cells = [row.at([position])[0] for row in rows]
-        if not all(cell.isdecimal() and int(cell) <= most for cell, most in zip(cells, left, strict=True)):
-            return position
-        left = [most - int(cell) for cell, most in zip(cells, left, strict=True)]
-    return len(names)
+        return
+    left = np.array([read_number(row.at([total])[0], ".") for row in rows])
+    for positions in (range(total + 1, len(names)), range(total - 1, -1, -1)):
+        for position in positions:
+            cells = [re.sub(r"[.,]0+$", "", row.at([position])[0]) for row in rows]
+            if not all(map(str.isdecimal, cells)) or (np.array(cells, float) > left).any():
+                break
+            left -= np.array(cells, float)
+            yield position
 
 
 def read_export_axis(

@@ -21,7 +21,7 @@ class Batch:
 
 @dataclass
 class NumberColumns:
-    """Reads the cells at `positions` of rows that are `span` wide. The first numbers settle the decimal mark."""
+    """Reads the cells at `positions` of rows that are `span` wide. The first rows settle the decimal mark."""
 
     positions: Sequence[int]
     span: int

@@ -13,6 +13,7 @@ from msimg_cli.tables.numbers import NUMBER, decimal_mark, proven_mark, read_num
 STANDARD = ("sample", "file", "label", "group", "batch", "split", "polarity")
 FILE_NAMES = ("file", "filename", "filepath", "path", "files")
 ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", "name", "", "unnamed0")
+SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median", "stdev"})
 RT_NAMES = ("rtmed", "rowretentiontime", "rt", "rtmin", "rts", "rtsec", "retentiontime", "retentiontimemin")
 
 _MZ = re.compile(r"(row)?(mz|mass|masses|moverz|masstocharge|masscharge)(med|da|th|u|amu|values?|array)?")
@@ -22,6 +23,7 @@ _INTENSITY = re.compile(
 )
 _PAIR = re.compile(r"[MX]?(\d+(?:[.,]\d+)?)(?:T|/|@|_|mz_?)(\d+(?:[.,]\d+)?)(?:min|s)?(?:_\d+)?")
 _NUMBERED = re.compile(rf"(\D*?)({NUMBER.replace('[-+]?', '', 2)})(\D*)")
+_DAMAGED = re.compile(r"(?<![a-z\d])\d+[.,．]\d|^(?:nan|n/a|(?-i:NA)|inf|#\S+[!?]|#n/a)$", re.IGNORECASE)
 _MZ_PREFIXES, _MZ_UNITS = ("", "mz", "mass", "x"), ("", "da", "mz", "th")
 _LEAST_NUMBERED = 10  # fewer columns such as score1 and score2 are facts about the sample
 
@@ -86,9 +88,17 @@ class Axis:
     mz: np.ndarray
     names: tuple[str, ...] = ()
 
-    def order(self) -> np.ndarray:
-        """By m/z, then by name, so that the order of the file does not matter."""
-        return np.lexsort((self.names, self.mz)) if self.names else np.argsort(self.mz, kind="stable")
+    def rising(self) -> tuple["Axis", np.ndarray | None]:
+        """Sorted by m/z and then by name, and the order that does it, unless nothing moves."""
+        order = np.lexsort((self.names, self.mz)) if self.names else np.argsort(self.mz, kind="stable")
+        if (order[1:] > order[:-1]).all():
+            return self, None
+        return Axis(self.mz[order], tuple(self.names[n] for n in order) if self.names else ()), order
+
+
+def is_damaged_mz(name: str) -> bool:
+    """Whether a name that is no m/z was probably one: NaN, #REF!, 100.5.1 or "about 100.5"."""
+    return _DAMAGED.search(name) is not None
 
 
 def read_mz(cells: Sequence[str], delimiter: str, hint: str | None) -> np.ndarray:
@@ -107,10 +117,8 @@ def read_axis(names: Sequence[str], features: Features, delimiter: str, hint: st
     chosen = set(features.positions)
     for position, name in enumerate(names):
         among = features.positions[0] < position < features.positions[-1]
-        if position not in chosen and re.search(r"\d" if among else r"^\d[\d.,]*[.,]\d+$", name):
-            raise MsimgError(
-                f"{name!r} stands among the m/z but is not written like them; correct or move it"
-            )
+        if position not in chosen and (is_damaged_mz(name) or (among and re.search(r"\d", name))):
+            raise MsimgError(f"column {name!r} is not an m/z written like the others; correct or rename it")
     mz = read_mz(features.numbers, delimiter, hint)
     if features.manner == "mz":
         return Axis(mz)

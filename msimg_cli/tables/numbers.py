@@ -14,13 +14,13 @@ _NUMBER = re.compile(NUMBER)
 _NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "nd", "n.d.", "-"})
 _OTHER = {".": ",", ",": "."}
 # What shows that a mark is decimal: it cannot be grouping thousands, or the other mark clearly is.
-_PROOF = {
-    mark: re.compile(
-        rf"[{mark}](?:(?=\d)(?!\d{{3}}(?![\deE]))|(?<=\d{{4}}.)|(?<![\d{mark}].)(?=\d)|(?<=0.)(?<!\d0.))"
-        rf"|[{other}{_SPACERS[1:]}]\d{{3}}[{mark}]\d|[{other}]\d{{3}}[{other}]\d"
+_PROOF = re.compile(
+    "|".join(
+        rf"([{mark}](?=\d)(?:(?!\d{{3}}(?![\deE]))|(?<=\d{{4}}.)|(?<!\d.)|(?<=0.)(?<!\d0.))"
+        rf"|[{other}{_SPACERS[1:]}]\d{{3}}[{mark}]\d|[{other}]\d{{3}}[{other}]\d)"
+        for mark, other in _OTHER.items()
     )
-    for mark, other in _OTHER.items()
-}
+)
 _GROUPED = {
     mark: re.compile(rf"([-+]?[1-9]\d{{0,2}}(?:[{other}{_SPACERS}]\d{{3}})+)(?:[{mark}](\d+))?")
     for mark, other in _OTHER.items()
@@ -34,8 +34,8 @@ def is_number(cell: str) -> bool:
 
 def proven_mark(text: str) -> str | None:
     """The decimal mark, if the numbers in `text` leave no doubt of it. The earliest proof counts."""
-    proofs = {mark: found.start() for mark in ".," if mark in text and (found := _PROOF[mark].search(text))}
-    return min(proofs, key=proofs.__getitem__, default=None)
+    found = _PROOF.search(text) if "." in text or "," in text else None
+    return None if found is None else "." if found[1] else ","
 
 
 def decimal_mark(text: str, delimiter: str, hint: str | None = None) -> str | None:

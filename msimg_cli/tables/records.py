@@ -37,7 +37,7 @@ def make_records(names: Sequence[str], rows: Sequence[Sequence[str]], places: Se
 def _text(cell: str, place: str) -> str:
     if "\ufffd" in cell:
         raise MsimgError(f'{place} has text that is not UTF-8 ({cell[:40]}); save the file as "CSV UTF-8"')
-    return from_text_cell(unicodedata.normalize("NFC", cell))
+    return from_text_cell(unicodedata.normalize("NFC", cell).replace("\xa0", " "))
 
 
 def read_sheet(table: Table) -> list[Record]:

@@ -19,7 +19,7 @@ SPACES = " "  # as a delimiter, any run of white space
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 
 _QUOTED = re.compile(r'"[^"]*"')
-_SPACED_NUMBERS = re.compile(r'\s*(?:"" +)?[-+.,\deE]*\d\.?(?: +[-+.,\deE]*\d\.?)+\s*')
+_SPACED_NUMBERS = re.compile(r"\d\.? +[-+.\d][-+.,\deE]*\s*$")
 
 
 class Row:
@@ -99,7 +99,7 @@ def find_delimiter(lines: Sequence[str]) -> str:
         return max((n for count, n in counts.items() if count), default=0)
 
     scores = {delimiter: agreement(delimiter) for delimiter in "\t;"}
-    scores[SPACES] = sum(bool(_SPACED_NUMBERS.fullmatch(line[:60].rstrip(" ,+-eE"))) for line in lines)
+    scores[SPACES] = sum(bool(_SPACED_NUMBERS.search(line[-100:])) for line in lines)
     scores[","] = agreement(",")
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 

@@ -15,6 +15,7 @@ from msimg_cli.tables.names import (
     Features,
     find_column,
     find_features,
+    is_damaged_mz,
     is_intensity_name,
     is_mz_name,
     key,
@@ -23,6 +24,8 @@ from msimg_cli.tables.numbers import is_number, read_number
 from msimg_cli.tables.rows import Row
 
 Kind = Literal["spectrum", "sheet", "labels", "wide", "export"]
+
+COMMENTS = ("#", "%", "//")
 
 _FACTS = (*STANDARD[2:], "class")
 _MOST_SHEET_COLUMNS = 200
@@ -45,8 +48,10 @@ class Shape:
 def find_shape(head: Sequence[Row]) -> Shape:
     if not head:
         raise UnknownTableError("the file is empty; copy or export it again")
-    shape = _two_columns(head) or _sheet(head, least=2) or _named_mz(head) or _wide(head)
+    shape = two_columns(head) or _sheet(head, least=2) or _named_mz(head) or _wide(head)
     shape = shape or _sheet(head, least=1)
+    if shape is None and len(head) == 1 and any(map(is_mz_name, head[0].cells)):
+        raise MsimgError("it has a header but no data; export it again")
     if shape is None:
         raise UnknownTableError(
             "not a sample sheet (no `file` column), a spectrum (two columns of numbers) "
@@ -61,10 +66,20 @@ def is_point(row: Row) -> bool:
     )
 
 
-def _two_columns(head: Sequence[Row]) -> Shape | None:
+def _is_damaged_point(row: Row) -> bool:
+    """Whether a row just above the points is one of them, and not a fact such as `Points,2000`."""
+    numbers = list(map(is_number, row.cells))
+    if row.text.lstrip().startswith(COMMENTS) and not is_damaged_mz(row.first):
+        return False
+    return row.width < 3 and any(numbers) and (numbers[0] or not row.first or is_damaged_mz(row.first))
+
+
+def two_columns(head: Sequence[Row]) -> Shape | None:
     points = [position for position, row in enumerate(head) if is_point(row)]
     if not points or 2 * len(points) <= len(head) - points[0]:
         return None
+    while points[0] and _is_damaged_point(head[points[0] - 1]):
+        points[0] -= 1
     above = head[: points[0]]
     if above and above[-1].width > 2 and not above[-1].text.startswith("#"):
         names = above[-1].cells
@@ -116,10 +131,10 @@ def _sheet_in_columns(head: Sequence[Row]) -> Shape | None:
         return None
     if any(len(_standard_names(row.cells)) > 1 or "file" in _standard_names(row.cells[1:]) for row in head):
         return None
-    widest = max(row.width for row in head)
-    start = next(n for n, row in enumerate(head) if _standard_names([row.first]) or row.width == widest)
-    if head[start].width < widest and not _standard_names([head[-1].first]) and _has_features(head[start]):
-        return None
+    width = max(row.width for row in head if _standard_names([row.first]))
+    if any(row.width > width and _has_features(row) for row in head):
+        return None  # they were facts above a wide table
+    start = next(n for n, row in enumerate(head) if _standard_names([row.first]) or row.span >= max(width, 3))
     return Shape("sheet" if "file" in names else "labels", start, transposed=True)
 
 
@@ -157,9 +172,13 @@ def _is_peak_list(names: Sequence[str]) -> bool:
 
 def _header_position(head: Sequence[Row]) -> int:
     """The first row that is as wide as the table, but for the corner cell that R leaves out."""
-    widths = Counter(row.width for row in head if not row.text.startswith("#") or len(head) < 3)
+    rows = [(n, row) for n, row in enumerate(head) if not row.text.startswith("#") or _is_corner(row.first)]
+    widths = Counter(row.width for _, row in rows)
     width = max(widths, key=lambda n: (widths[n] * n, n), default=0)
-    position = next(n for n, row in enumerate(head) if row.width >= width)
+    span = max((row.span for _, row in rows if row.width == width), default=0)
+    # A title may have more commas than the table has columns.
+    fits = (n for n, row in rows if row.width >= width and (row.width <= span or _is_corner(row.first)))
+    position = next(fits, 0)
     return position - 1 if position and width > 3 and head[position - 1].width == width - 1 else position
 
 
@@ -168,6 +187,8 @@ def _wide(head: Sequence[Row]) -> Shape | None:
     names, below = head[position].cells, [row.first for row in head[position + 1 :]]
     across, down = find_features(names), find_features(below)
     in_rows, in_columns = Shape("wide", position, features=across), Shape("wide", position, transposed=True)
+    if len(names) < 2:
+        return None
     if all(map(is_number, names)):
         return in_rows if _is_axis(names, below) else _refuse_headless(len(names))
     if not down.certainty or not _is_corner(names[0]) or _standard_names(names[1:]):

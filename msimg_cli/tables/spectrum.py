@@ -4,44 +4,53 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables.blocks import parse_block
-from msimg_cli.tables.names import RT_NAMES, is_intensity_name, is_mz_name, key
-from msimg_cli.tables.numbers import DECIMAL, decimal_mark, proven_mark, read_number
-from msimg_cli.tables.rows import SPACES
+from msimg_cli.tables.names import RT_NAMES, is_damaged_mz, is_intensity_name, is_mz_name, key
+from msimg_cli.tables.numbers import DECIMAL, decimal_mark, is_number, proven_mark, read_number
+from msimg_cli.tables.rows import SPACES, Row, split_rows
+from msimg_cli.tables.shapes import COMMENTS, Shape, is_point, two_columns
 from msimg_cli.tables.table import Table
-
-COMMENTS = ("#", "%", "//")
 
 _POINT = DECIMAL.replace("[.,]", r"\.")
 # Most exports: comments or a few lines of words, then pairs of numbers and nothing else.
-_PLAIN_START = re.compile(
-    r"(?P<above>(?:(?:[ \t]*[^-+.\d\s].*)?\n){0,40}?)"
-    rf"(?P<points>(?: *(?:{_POINT} *(?P<comma>,) *{_POINT}|{DECIMAL} *(?P<other>[\t; ]) *{DECIMAL}) *\n){{4}})"
-)
-_OF_A_TABLE = re.compile(r"^[^#%\n]*(?:label|sample|file)", re.IGNORECASE | re.MULTILINE)
+_PAIR = rf"{_POINT} *(?P<comma>,) *{_POINT}|{DECIMAL} *[\t; ] *{DECIMAL}"
+_PLAIN_START = re.compile(rf"(?P<above>(?:(?:[ \t]*[^-+.\d\s].*)?\n){{0,150}}?)(?: *(?:{_PAIR}) *\n){{4}}")
 _OF_MANY_SPECTRA = ("sample", "file", "label", "scan", "spectrum", *RT_NAMES)
 _LEAST_TELLING_POINTS = 6
 
 
 @dataclass(frozen=True)
 class PlainStart:
-    above: str
+    offset: int  # of the first point
     delimiter: str
+    names: list[str]
 
 
 def plain_start(text: str) -> PlainStart | None:
     """Recognise a spectrum by its first few lines, at a small part of the cost of `open_table`."""
     found = _PLAIN_START.match(text)
-    if found is None or _OF_A_TABLE.search(found["above"]):
+    if found is None:
         return None
-    points = found["points"]
-    delimiter = found["comma"] or next((mark for mark in "\t;" if mark in points), SPACES)
-    return PlainStart(found["above"], delimiter)
+    points = found[0][len(found["above"]) :]
+    return _plain_start(found["above"], found["comma"] or next((d for d in "\t;" if d in points), SPACES))
+
+
+@lru_cache(16)  # the files of a cohort tend to start alike
+def _plain_start(above: str, delimiter: str) -> PlainStart | None:
+    lines = above.split("\n")
+    try:
+        head = list(split_rows(iter([*lines, f"1{delimiter}1"]), delimiter))
+        if two_columns(head) != Shape("spectrum", len(head) - 1):
+            return None
+    except MsimgError:
+        return None
+    return PlainStart(len(above), delimiter, _two_names(lines))
 
 
 def read_plain_spectrum(text: str) -> tuple[np.ndarray, np.ndarray] | None:
@@ -49,12 +58,12 @@ def read_plain_spectrum(text: str) -> tuple[np.ndarray, np.ndarray] | None:
     start = plain_start(text)
     if start is None:
         return None
-    body = text[len(start.above) :]
+    body = text[start.offset :]
     with suppress(MsimgError):
         mark = "." if start.delimiter == "," else decimal_mark(body, start.delimiter)
         block = parse_block(body, start.delimiter, mark, 2)
         if block is not None and np.isfinite(block).all():
-            return _oriented(block[:, 0], block[:, 1], _two_names(start.above.strip().rpartition("\n")[2]))
+            return _oriented(block[:, 0], block[:, 1], start.names)
     return None
 
 
@@ -62,9 +71,8 @@ def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """The m/z and intensities, read cell by cell so that any fault can be named."""
     first = table.shape.header
     above = table.head[first - 1] if first else None
-    rows = [
-        row for row in chain(table.head[first:], table.rest) if not row.text.lstrip().startswith(COMMENTS)
-    ]
+    rest = chain(table.head[first + 1 :], table.rest)
+    rows = table.head[first : first + 1] + [row for row in rest if not _is_comment(row)]
     if not rows:
         raise MsimgError("it has a header but no points; export it again")
     names = above.cells if above else []
@@ -73,8 +81,11 @@ def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
         width, names = len(names), [names[position] for position in positions]
         _check_single(above.cells if above else [], [row.cells for row in rows])
     else:
-        positions = [position for position, cell in enumerate(rows[0].cells) if cell]
-        width, names = positions[-1] + 1, _two_names(above.text if above else "")
+        point = next(filter(is_point, rows), rows[0])
+        positions = (
+            [position for position, cell in enumerate(point.cells) if cell] if is_point(point) else [0, 1]
+        )
+        width, names = positions[-1] + 1, _two_names([row.text for row in table.head[:first]])
     for row in rows:
         if row.width > width:
             raise MsimgError(
@@ -114,18 +125,27 @@ def _check_single(names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
             )
 
 
-def _two_names(line: str) -> list[str]:
-    for separator in (r"\t", ";", ",", r"\s+(?![(\[])"):
-        names = [name for name in re.split(separator, line.strip("#%/ \t")) if key(name)]
-        if len(names) == 2:
-            return names
+def _is_comment(row: Row) -> bool:
+    return row.text.lstrip().startswith(COMMENTS) and not is_damaged_mz(row.first.partition(" ")[0])
+
+
+def _two_names(above: Sequence[str]) -> list[str]:
+    """The names in the last line that has two and says what either is; a line of units may follow it."""
+    for line in reversed(above):
+        for separator in (r"\t", ";", ",", r"\s+(?![(\[])"):
+            names = [name for name in re.split(separator, line.strip("#%/ \t")) if key(name)]
+            if len(names) == 2:
+                known = any(is_mz_name(name) or is_intensity_name(name) for name in names)
+                if known and not any(is_number(name.strip()) for name in names):
+                    return names
+                break
     return ["", ""]
 
 
 def _oriented(first: np.ndarray, second: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    in_order = is_mz_name(names[0]) or is_intensity_name(names[1])
+    in_order = any(names)
     if not is_mz_name(names[0]) and (is_mz_name(names[1]) or is_intensity_name(names[0])):
-        first, second, in_order = second, first, True
+        first, second = second, first
     elif key(names[0]) in (*RT_NAMES, "time", "timemin", "times"):
         raise MsimgError(f"its first column is {names[0]!r}, so it is a chromatogram; export a mass spectrum")
     if not in_order and len(first) >= _LEAST_TELLING_POINTS and (second[1:] > second[:-1]).all():

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from msimg_cli.console import some
 from msimg_cli.errors import MsimgError
+from msimg_cli.tables.names import find_column
 from msimg_cli.tables.rows import Row, bounded_lines, find_delimiter, open_text, split_rows
 from msimg_cli.tables.shapes import Shape, UnknownTableError, find_shape
 from msimg_cli.tables.workbook import is_workbook, worksheets
 
-_HEAD_LINES, _HEAD_CHARACTERS, _LEAST_HEAD_LINES = 500, 1 << 20, 40
+_HEAD_LINES, _HEAD_CHARACTERS, _LEAST_HEAD_LINES = 200, 1 << 20, 40
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,16 @@ class Table:
     def header(self) -> Row:
         return self.head[self.shape.header]
 
+    @property
+    def names(self) -> list[str]:
+        """The header's cells, with the corner that R's write.table leaves out above its quoted row names."""
+        header, below = self.header, self.head[self.shape.header + 1 :]
+        names = header.at(range(header.span))
+        row_names = all(row.text.startswith('"') and row.width == header.span + 1 for row in below)
+        return ["", *names] if below and row_names and find_column(names, ["sample"]) is None else names
+
     def body(self) -> Iterator[Row]:
-        """The rows under the header, without comments and without the header again where files were joined."""
+        """The rows under the header, without comments or the copies of the header that joined files have."""
         header = self.header
         for row in chain(self.head[self.shape.header + 1 :], self.rest):
             if not (row.text.startswith("#") and row.span != header.span) and row.text != header.text:

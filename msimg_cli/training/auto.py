@@ -1,47 +1,86 @@
-"""`--backbone auto`: the model that a user gets without choosing one."""
+"""`--backbone auto`: candidates weighed on inner folds, and shipped as a blend. See docs/auto.md."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
+from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.parallel import Workers
-from msimg_cli.plugins import Problem, RepresentationOptions
+from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.preparation import Preparation, check_accepts
-from msimg_cli.training.features import as_matrix, prepare
-from msimg_cli.training.learner import Fit, Member, Task
-from msimg_cli.training.ridge import fit_ridge
+from msimg_cli.training.automatic.candidates import Candidate, candidates_for
+from msimg_cli.training.automatic.discriminant_trials import DiscriminantTrials
+from msimg_cli.training.automatic.inner_folds import InnerFolds
+from msimg_cli.training.automatic.network_trials import try_network
+from msimg_cli.training.automatic.trial import Trial, shares
+from msimg_cli.training.learner import Fit, Learner, Task
+from msimg_cli.training.network_settings import NetworkSettings
+
+# Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
+_WORTH_PROCESSES = range(100_000, 50_000_000)
 
 
 @dataclass(frozen=True)
 class AutoLearner:
-    budget: int | None = None
+    budget: int | None = None  # how many candidates; None is all but the networks
     options: RepresentationOptions = field(default_factory=RepresentationOptions)
-    representation: str | None = None
+    representation: str | None = None  # the only one to try
     device: str = "auto"
 
     @property
     def name(self) -> str:
-        return "auto"
+        return f"auto on {self.representation}" if self.representation else "auto"
+
+    def _candidates(self, dataset: Dataset) -> list[Candidate]:
+        return candidates_for(dataset, self.representation, self.budget)
+
+    def _network(self, candidate: Candidate) -> Learner:
+        from msimg_cli.training.network_learner import NetworkLearner
+
+        view, settings = candidate.view, NetworkSettings(device=self.device)
+        return NetworkLearner(
+            candidate.model, view.representation or None, view.options(self.options), settings
+        )
 
     def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
+        last = self._candidates(dataset)[-1]
+        if last.is_network:
+            return self._network(last).fold_workers(dataset)
+        if dataset.kind == "spectra" and len(dataset) * dataset.binning.n_bins in _WORTH_PROCESSES:
+            return "processes", None
         return "none", None
 
     def check(self, dataset: Dataset) -> None:
         if self.representation and dataset.kind != "tensors":
             check_accepts(self.representation, dataset)
+        for candidate in self._candidates(dataset):
+            if candidate.is_network:
+                self._network(candidate).check(dataset)
+
+    def _try(self, candidates: Sequence[Candidate], task: Task, folds: InnerFolds) -> list[Trial]:
+        trials = {}
+        cheap = [candidate for candidate in candidates if not candidate.is_network]
+        for view in dict.fromkeys(candidate.view for candidate in cheap):
+            preparation = Preparation.fit(view.representation, task.training, view.options(self.options))
+            own = [candidate for candidate in cheap if candidate.view == view]
+            tried = DiscriminantTrials(preparation, task, folds).run([candidate.model for candidate in own])
+            trials.update(zip(own, tried, strict=True))
+        return [trials.get(c) or try_network(self._network(c), task, folds) for c in candidates]
 
     def fit(self, task: Task) -> Fit:
-        from dataclasses import replace
-
-        training = task.training
-        name = self.representation or ("cells" if training.kind == "runs" else "root")
-        preparation = Preparation.fit(name, training, self.options)
-        features, targets = prepare(preparation, training), training.targets(task.classes)
-        ridge = fit_ridge(
-            Problem(as_matrix(features), targets, training.groups, len(task.classes), task.seed)
-        )
-        score = float(np.mean(ridge.held_out.argmax(axis=1) == targets))
-        tried = [{"name": f"ridge on {preparation.name}", "score": score, "share": 1.0}]
-        classifier = replace(ridge.classifier, shape=features[0].shape)
-        return Fit([Member(preparation, classifier)], {"candidates": tried})
+        folds, candidates = InnerFolds.of(task), self._candidates(task.training)
+        if not folds.splits:  # nothing to judge by
+            candidates = candidates[:1]
+        trials = self._try(candidates, task, folds)
+        weights = shares([trial.loss for trial in trials], folds.n_groups).tolist()
+        members = [
+            replace(t.finish(), share=share) for t, share in zip(trials, weights, strict=True) if share
+        ]
+        best = candidates[weights.index(max(weights))].name
+        blend = f", blended with {len(members) - 1} more" if len(members) > 1 else ""
+        note(f"{task.title}: the best of {len(candidates)} is {best}{blend}")
+        tried = [
+            {"name": candidate.name, "score": trial.score, "log_loss": trial.loss, "share": share}
+            for candidate, trial, share in zip(candidates, trials, weights, strict=True)
+        ]
+        return Fit(members, {"candidates": tried})

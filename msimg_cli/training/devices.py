@@ -14,9 +14,11 @@ import torch
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.parallel import job_count
+from msimg_cli.training.network import Network
 
 CPU = torch.device("cpu")
 
+_SMALL_TRUNK = 100_000  # parameters; a CPU then waits for memory, not for multiplications
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # torch has one random generator for the whole process, and a Dask worker runs its tasks on threads.
 _ONE_FIT_AT_A_TIME = threading.RLock()
@@ -33,12 +35,21 @@ def gpu_count(asked: str) -> int:
     return count
 
 
-def half_precision(device: torch.device) -> torch.dtype | None:
-    """The 16-bit type that this hardware multiplies faster than float32, if there is one."""
+def place(network: Network, device: torch.device) -> Network:
+    """Move it there, channels-last: kernels of that layout are the quickest on both CPUs and GPUs."""
+    for tensor in network.to(device).parameters():
+        if tensor.dim() == 4:
+            tensor.data = tensor.data.to(memory_format=torch.channels_last)
+    return network
+
+
+def half_precision(network: Network, device: torch.device) -> torch.dtype | None:
+    """The 16-bit type in which this hardware trains `network` faster than in float32, if there is one."""
     if device.type == "cuda":
         generation = torch.cuda.get_device_capability(device)[0]
         return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else None
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+    is_large = sum(parameter.numel() for parameter in network.trunk.parameters()) > _SMALL_TRUNK
+    return torch.bfloat16 if is_large and torch.cpu._is_avx512_bf16_supported() else None
 
 
 def send(array: np.ndarray, device: torch.device) -> torch.Tensor:

@@ -45,7 +45,7 @@ class NetworkClassifier:
         return State(settings, as_arrays(self.network.state_dict()))
 
     def to_onnx(self) -> bytes:
-        """By tracing, which takes a tenth of the time of torch's newer exporter and stores no source paths."""
+        """By tracing, which is much quicker than torch's newer exporter and stores no source paths."""
         content: Any = io.BytesIO()
         with warnings.catch_warnings(), torch.no_grad():
             warnings.simplefilter("ignore")

@@ -13,11 +13,13 @@ from msimg_cli.preparation import Preparation, check_accepts
 from msimg_cli.training import devices
 from msimg_cli.training.features import prepare
 from msimg_cli.training.learner import Fit, Member, Task
-from msimg_cli.training.network import Network
+from msimg_cli.training.network import Network, Recipe
 from msimg_cli.training.network_classifier import NetworkClassifier
 from msimg_cli.training.network_settings import NetworkSettings
 from msimg_cli.training.trainer import train_network
 from msimg_cli.training.weights import as_tensors, load_trunk
+
+_WORTH_A_PROCESS = 1e7  # input cells over all epochs of a fit; a new process takes seconds to import torch
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,13 @@ class NetworkLearner:
         return self.representation or ("minmax" if dataset.kind == "spectra" else "daps")
 
     def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
-        """A fold for each GPU. On the CPU one fold has every core, whichever folds are left to do.
-
-        Rounding depends on the number of threads, so a resumed run must not share them out differently.
-        """
-        return "processes", max(1, devices.gpu_count(self.settings.device))
+        """A fold for each GPU. On the CPU small networks take a core each, and large ones share them all."""
+        gpus = devices.gpu_count(self.settings.device)
+        is_small = dataset.kind == "spectra" and self.settings.head != "paper"
+        cells = len(dataset) * dataset.binning.n_bins * (self.settings.epochs or Recipe.epochs)
+        if not gpus and is_small and cells > _WORTH_A_PROCESS:
+            return "processes", None
+        return "processes", max(1, gpus)
 
     def check(self, dataset: Dataset) -> None:
         plugins.load("backbones", self.backbone)

@@ -5,22 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from msimg_cli.plugins import Problem
-from msimg_cli.training.linear import LinearClassifier, softmax
+from msimg_cli.training.linear import LinearClassifier
+from msimg_cli.training.losses import balanced_weights, best_scale
 
 PENALTIES = np.geomspace(1e-3, 1e2, 11)  # as multiples of the mean eigenvalue
-_SCALES = np.geomspace(0.25, 256, 41)
 
 
 @dataclass(frozen=True)
 class Ridge:
     classifier: LinearClassifier
     held_out: np.ndarray  # (samples, classes): each sample's logits from the fit without its group
-
-
-def balanced_weights(targets: np.ndarray) -> np.ndarray:
-    """A weight for each sample, with mean 1 and the same sum in every class."""
-    counts = np.bincount(targets)
-    return len(targets) / (np.count_nonzero(counts) * counts[targets])
 
 
 def components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,16 +42,6 @@ def _without_own_group(root: np.ndarray, wanted: np.ndarray, groups: np.ndarray)
     return wanted - residuals
 
 
-def _best_scale(scores: np.ndarray, targets: np.ndarray, doubt: float) -> tuple[float, float]:
-    """The least balanced log loss that a multiple of `scores` reaches as logits, and that multiple."""
-    weights, rows = balanced_weights(targets), np.arange(len(targets))
-    losses = []
-    for scale in _SCALES:
-        hit = softmax(scale * scores)[rows, targets].clip(1e-12, 1 - 1e-12)
-        losses.append(-np.mean(weights * ((1 - doubt) * np.log(hit) + doubt * np.log1p(-hit))))
-    return float(min(losses)), float(_SCALES[np.argmin(losses)])
-
-
 def fit_ridge(problem: Problem) -> Ridge:
     """Choose the penalty, and the scale that turns scores into logits, by leave-group-out log loss."""
     targets, n_groups = problem.targets, len(np.unique(problem.groups))
@@ -75,7 +59,7 @@ def fit_ridge(problem: Problem) -> Ridge:
     for penalty in PENALTIES * (values.mean() if len(values) else 1):
         root = np.hstack([intercept, vectors * np.sqrt(values / (values + penalty))])
         scores = (_without_own_group(root, wanted, groups) - tilt) / roots
-        trials.append((*_best_scale(scores, targets, 1 / (n_groups + 2)), penalty, scores))
+        trials.append((*best_scale(scores, targets, n_groups), penalty, scores))
     _, scale, penalty, scores = min(trials, key=lambda trial: trial[0])
     coefficients = rows.T @ (vectors @ (vectors.T @ wanted / (values + penalty)[:, None]))
     settings = {"name": "ridge", "penalty": float(penalty)}

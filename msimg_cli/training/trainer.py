@@ -18,7 +18,7 @@ from msimg_cli.storage import Json
 from msimg_cli.training.augmentation import augment
 from msimg_cli.training.batches import load_batch, outputs, shuffled
 from msimg_cli.training.checkpoint import Checkpoint, Progress, TrainingState
-from msimg_cli.training.devices import half_precision, send
+from msimg_cli.training.devices import half_precision, place, send
 from msimg_cli.training.learner import Task
 from msimg_cli.training.network import Network
 
@@ -39,12 +39,14 @@ class Trainer:
     """Runs single epochs. `train_network` decides which."""
 
     def __init__(self, network: Network, class_weights: np.ndarray, device: torch.device, seed: int) -> None:
-        for tensor in network.to(device).parameters():
-            if tensor.dim() == 4:
-                tensor.data = tensor.data.to(memory_format=torch.channels_last)
-        self.network, self.recipe, self.device, self.seed = network, network.recipe, device, seed
+        self.network, self.recipe, self.device, self.seed = (
+            place(network, device),
+            network.recipe,
+            device,
+            seed,
+        )
         self.class_weights = send(class_weights.astype(np.float32), device)
-        self.half = half_precision(device)
+        self.half = half_precision(network, device)
         learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self.state = TrainingState(
             network,
@@ -188,7 +190,6 @@ def train_network(
             closing = epochs
         course.close(everything, closing)
     progress = course.state.progress
-    course.checkpoint.path.unlink(missing_ok=True)
     best = f", of which {progress.best_epoch} validated best" if progress.best_epoch else ""
     note(f"{task.title}: finished at epoch {len(progress.history)}{best}")
     unvalidated = {"validation_loss": None, "validation_accuracy": None}

@@ -3,11 +3,11 @@
 import numpy as np
 import onnx
 import pytest
-from builders.problems import noisy_problem
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from builders.problems import noisy_problem
 from msimg_cli import plugins
 from msimg_cli.inference.runtime import Graph
 from msimg_cli.plugins import Problem

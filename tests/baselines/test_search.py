@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders.problems import noisy_problem
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
@@ -15,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from builders.problems import noisy_problem
 from msimg_registry.baselines import forest, lda, logistic, plsda, svm
 from msimg_registry.baselines.chi_square import best_columns, chi_square
 from msimg_registry.baselines.search import best_candidate, grid

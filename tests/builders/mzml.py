@@ -115,11 +115,9 @@ def mzml_text(scans, style=Style(), store=_inline, content=""):
         return declaration + head + "".join(spectra) + ending
     head = f'{declaration}<indexedmzML xmlns="http://psi.hupo.org/ms/mzml">\n{head}'
     starts = np.cumsum([len(head), *map(len, spectra)])
-    offsets = "".join(
-        f'<offset idRef="{ids[n]}">{starts[n]}</offset>\n' for n in range(len(scans))
-    )
+    offsets = "".join(f'<offset idRef="{ids[n]}">{starts[n]}</offset>\n' for n in range(len(scans)))
     return (
-        f'{head}{"".join(spectra)}{ending}'
+        f"{head}{''.join(spectra)}{ending}"
         f'<indexList count="1">\n<index name="spectrum">\n{offsets}</index>\n</indexList>\n'
         f"<indexListOffset>{starts[-1] + len(ending)}</indexListOffset>\n</indexedmzML>\n"
     )

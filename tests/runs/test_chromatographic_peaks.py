@@ -1,8 +1,8 @@
 import numpy as np
-from builders.chromatograms import add_peak, as_run
 from hypothesis import given
 from hypothesis import strategies as st
 
+from builders.chromatograms import add_peak, as_run
 from msimg_cli.runs.chromatographic_peaks import find_peaks
 
 

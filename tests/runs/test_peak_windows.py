@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from builders.chromatograms import as_run
 from hypothesis import given
 from hypothesis import strategies as st
 
+from builders.chromatograms import as_run
 from msimg_cli.runs.peak_windows import common_windows, window_areas
 
 

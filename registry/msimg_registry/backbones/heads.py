@@ -38,6 +38,6 @@ def check_fits(parameters: int, backbone: str) -> None:
     else:
         return
     raise MsimgError(
-        f"{backbone}'s paper head has {parameters / 1e6:,.0f} million parameters on this input, which {cause}; "
-        "use --head compact or fewer bins"
+        f"{backbone}'s paper head has {parameters / 1e6:,.0f} million parameters on this input, "
+        f"which {cause}; use --head compact or fewer bins"
     )

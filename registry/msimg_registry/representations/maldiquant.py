@@ -1,4 +1,4 @@
-"""The five-step chain that Seddiki et al. ran in MALDIquant, with one reference made from training spectra."""
+"""The five-step chain that Seddiki et al. ran in MALDIquant, aligned to the training spectra alone."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -99,8 +99,8 @@ class MaldiQuant:
         columns = cluster_peaks(mz, TOLERANCE)
         if len(columns.mean_mz) == 0:
             raise MsimgError(
-                f"{training.path}: the maldiquant chain finds no peak (its logarithm erases intensities up to "
-                "1); give it raw counts, or use --preprocess none"
+                f"{training.path}: the maldiquant chain finds no peak (its logarithm erases intensities "
+                "up to 1); give it raw counts, or use --preprocess none"
             )
         borders = (columns.highest_mz[:-1] + columns.lowest_mz[1:]) / 2
         tallest = np.zeros(len(columns.mean_mz))

@@ -45,7 +45,7 @@ class Peaks:
         windows = common_windows(list(spread(peaks_in, everyone, "threads")), reach)
         if windows.shape[1] == 0:
             raise MsimgError(
-                f"{training.path}: no chromatographic peak of five scans or more recurs in the training runs; "
+                f"{training.path}: no peak of five scans or more recurs in the training runs; "
                 "bin them with a larger --bin-size, or use --representation cells"
             )
         tallest = np.zeros(windows.shape[1])

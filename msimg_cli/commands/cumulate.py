@@ -1,0 +1,78 @@
+"""`msimg cumulate`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Context, Option
+
+from msimg_cli.commands import options, transfer
+from msimg_cli.errors import UsageError
+from msimg_cli.patches.settings import PatchSettings
+
+
+def run(
+    context: Context,
+    datasets: Annotated[
+        list[Path], Argument(metavar="DATASET...", help="The chain, oldest first. The last is the target.")
+    ],
+    output: options.ModelOutput,
+    source: Annotated[
+        str | None, Option("--from", metavar="MODEL", help=f"{transfer.SOURCE_HELP} Default: from scratch.")
+    ] = None,
+    scenario: Annotated[
+        Literal["A", "B"],
+        Option(
+            case_sensitive=False, help="On the target, A freezes the trunk and B trains its last convolution."
+        ),
+    ] = "A",
+    compare: Annotated[
+        bool,
+        Option("--compare", help="Also score scratch, an untrained trunk and transfer on the same folds."),
+    ] = False,
+    backbone: transfer.Backbone = None,
+    head: transfer.Head = "ridge",
+    representation: options.Representation = None,
+    protocol: options.Protocol = None,
+    folds: options.Folds = 5,
+    repeats: options.Repeats = 10,
+    ignore_groups: options.IgnoreGroups = False,
+    group_by: options.GroupBy = None,
+    permutations: options.Permutations = 0,
+    epochs: options.Epochs = None,
+    batch_size: options.BatchSize = None,
+    learning_rate: options.LearningRate = None,
+    align: options.Align = False,
+    patches: transfer.Patches = None,
+    patch_size: transfer.PatchSize = None,
+    rank_by: options.RankBy = PatchSettings.rank_by,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Train one trunk through several datasets in turn, then a head on the last."""
+    if len(datasets) < 2 and not source:
+        raise UsageError("give two datasets or more, or --from MODEL; `msimg train` learns from a single one")
+    from msimg_cli import parallel, plugins
+    from msimg_cli.datasets.dataset import open_dataset
+    from msimg_cli.evaluation.result import Plan
+    from msimg_cli.reports.terminal import print_summary
+    from msimg_cli.training.cumulative import Cumulation, cumulate
+    from msimg_cli.training.network_settings import NetworkSettings
+    from msimg_cli.training.transfer import TransferLearner
+    from msimg_cli.training.trunks import open_trunk
+
+    parallel.configure(jobs, cluster)
+    *earlier, target = map(open_dataset, datasets)
+    trunk = open_trunk(source or "untrained:", backbone, seed)
+    learner = TransferLearner(
+        trunk,
+        "all" if scenario == "A" else "all-but-last",
+        representation and plugins.canonical_name("representations", representation),
+        trunk.options(patches, patch_size, rank_by, align),
+        NetworkSettings(head, epochs, batch_size, learning_rate, device),
+    )
+    plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
+    cumulation = Cumulation(earlier, target, learner, plan, compare)
+    print_summary(cumulate(cumulation, output, force, options.command_line(context)))

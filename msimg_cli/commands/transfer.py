@@ -1,0 +1,78 @@
+"""`msimg transfer`."""
+
+from typing import Annotated, Literal
+
+from typer import Context, Option
+
+from msimg_cli.commands import options
+from msimg_cli.patches.settings import PatchSettings
+
+SOURCE_HELP = "A model folder, a zoo name, hf://org/repo, untrained:BACKBONE or imagenet:BACKBONE."
+Backbone = Annotated[
+    str | None, Option(metavar="NAME", help="The network. Default: that of --from, or else lenet.")
+]
+Head = Annotated[
+    Literal["ridge", "compact", "paper"],
+    Option(help="ridge is solved in closed form; paper is the published head, scaling and recipe."),
+]
+Patches = Annotated[int | None, Option(min=1, metavar="N", help="Patches to keep. Default: as the source.")]
+PatchSize = Annotated[
+    int | None, Option(min=1, metavar="N", help="The side of a patch. Default: as the source.")
+]
+
+
+def run(
+    context: Context,
+    dataset: options.DatasetPath,
+    output: options.ModelOutput,
+    source: Annotated[str, Option("--from", metavar="MODEL", help=SOURCE_HELP)],
+    freeze: Annotated[
+        Literal["all", "all-but-last", "none"],
+        Option(help="The convolutions of the trunk that stay as they are."),
+    ] = "all",
+    backbone: Backbone = None,
+    head: Head = "ridge",
+    representation: options.Representation = None,
+    protocol: options.Protocol = None,
+    folds: options.Folds = 5,
+    repeats: options.Repeats = 10,
+    ignore_groups: options.IgnoreGroups = False,
+    group_by: options.GroupBy = None,
+    permutations: options.Permutations = 0,
+    epochs: options.Epochs = None,
+    batch_size: options.BatchSize = None,
+    learning_rate: options.LearningRate = None,
+    align: options.Align = False,
+    patches: Patches = None,
+    patch_size: PatchSize = None,
+    rank_by: options.RankBy = PatchSettings.rank_by,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Train a new head on the trunk of a trained network, for any classes and any m/z axis."""
+    from msimg_cli import parallel, plugins
+    from msimg_cli.datasets.dataset import open_dataset
+    from msimg_cli.evaluation.result import Plan
+    from msimg_cli.reports.terminal import print_summary
+    from msimg_cli.training.job import Job, train_model
+    from msimg_cli.training.network_settings import NetworkSettings
+    from msimg_cli.training.transfer import TransferLearner
+    from msimg_cli.training.trunks import open_trunk
+
+    parallel.configure(jobs, cluster)
+    samples, trunk = open_dataset(dataset), open_trunk(source, backbone, seed)
+    learner = TransferLearner(
+        trunk,
+        freeze,
+        representation and plugins.canonical_name("representations", representation),
+        trunk.options(patches, patch_size, rank_by, align),
+        NetworkSettings(head, epochs, batch_size, learning_rate, device),
+    )
+    plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
+    command = options.command_line(context)
+    print_summary(
+        train_model(Job(samples, learner, plan, output, force, command, trunk.lineage, trunk.trained_on))
+    )

@@ -1,0 +1,38 @@
+"""A fitted candidate: pooling, an embedding and a linear head, as one graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msimg_cli.plugins import State
+from msimg_cli.storage import Json
+from msimg_cli.training.automatic.embedding import Embedding
+from msimg_cli.training.automatic.pooling import Pooling
+from msimg_cli.training.graphs import GraphBuilder
+from msimg_cli.training.linear import LinearClassifier, softmax
+
+_BLOCK = 64  # samples
+
+
+@dataclass(frozen=True)
+class DiscriminantClassifier:
+    pooling: Pooling
+    embedding: Embedding
+    head: LinearClassifier
+    settings: Json
+
+    def probabilities(self, features: Sequence[Any]) -> np.ndarray:
+        logits = []
+        for start in range(0, len(features), _BLOCK):
+            vectors = [self.pooling.apply(feature) for feature in features[start : start + _BLOCK]]
+            logits.append(self.head.logits(self.embedding.apply(vectors)))
+        return softmax(np.concatenate(logits))
+
+    def to_onnx(self) -> bytes:
+        node = GraphBuilder(self.pooling.shape)
+        return self.head.write(node, self.embedding.write(node, self.pooling.write(node)))
+
+    def state(self) -> State:
+        return State(self.settings, self.embedding.arrays() | self.head.state().arrays)

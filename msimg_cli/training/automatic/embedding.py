@@ -1,0 +1,127 @@
+"""The space in which the discriminant works: features made robust, and weighted by their relevance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msimg_cli.storage import Arrays
+from msimg_cli.training.automatic.discriminant import class_means
+from msimg_cli.training.automatic.relevance import Relevance, floored, screen
+from msimg_cli.training.graphs import GraphBuilder
+
+_SOFT_LIMIT = 2  # standard deviations
+_COMPONENTS, _WAVES = 16, 512
+
+
+@dataclass(frozen=True)
+class Design:
+    markers: int | None = None  # only so many of the most relevant features count
+    factors: int = 0  # relevance is judged without so many of the main sources of variation within classes
+    curved: bool = False  # no weighting, and boundaries that need not be flat
+
+
+def _leading_space(matrix: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
+    """Orthonormal columns that nearly span the first right singular vectors, by subspace iteration."""
+    basis = random.standard_normal((matrix.shape[1], min(size, *matrix.shape)), np.float32)
+    for _ in range(3):
+        basis = np.linalg.qr(matrix.T @ (matrix @ basis))[0]
+    return basis
+
+
+@dataclass(frozen=True)
+class Waves:
+    """Random Fourier features of the leading principal components: a kernel that stores no sample."""
+
+    components: np.ndarray  # (features, components)
+    frequencies: np.ndarray  # (components, waves)
+    phases: np.ndarray
+    amplitude: np.ndarray
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, random: np.random.Generator) -> "Waves":
+        components = _leading_space(matrix, _COMPONENTS, random)
+        spread = np.sqrt((matrix @ components).var(axis=0).sum()) or 1
+        frequencies = random.standard_normal((components.shape[1], _WAVES), np.float32) / np.float32(spread)
+        phases = random.uniform(0, 2 * np.pi, _WAVES).astype(np.float32)
+        # Together the waves have four times the variance of the features that they stand beside.
+        amplitude = 2 * np.sqrt(2 * matrix.var(axis=0).sum() / _WAVES)
+        return cls(components, frequencies, phases, np.array([amplitude], np.float32))
+
+    def beside(self, matrix: np.ndarray) -> np.ndarray:
+        angles = matrix @ self.components @ self.frequencies + self.phases
+        return np.hstack([matrix, np.cos(angles) * self.amplitude])
+
+    def write(self, node: GraphBuilder, matrix: str) -> str:
+        angles = node("Gemm", node("MatMul", matrix, self.components), self.frequencies, self.phases)
+        return node("Concat", matrix, node("Mul", node("Cos", angles), self.amplitude), axis=1)
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """`gain * tanh((x[columns] - center) / width)`. The tanh keeps one wild peak from deciding a sample."""
+
+    columns: np.ndarray
+    center: np.ndarray
+    width: np.ndarray
+    gain: np.ndarray
+    waves: Waves | None = None
+
+    def apply(self, features: Sequence[Any]) -> np.ndarray:
+        matrix = np.tanh((_gather(features, self.columns) - self.center) / self.width) * self.gain
+        return self.waves.beside(matrix) if self.waves else matrix
+
+    def write(self, node: GraphBuilder, matrix: str) -> str:
+        centered = node("Sub", node("Gather", matrix, self.columns.astype(np.int32), axis=1), self.center)
+        weighted = node("Mul", node("Tanh", node("Div", centered, self.width)), self.gain)
+        return self.waves.write(node, weighted) if self.waves else weighted
+
+    def arrays(self) -> Arrays:
+        own = {"columns": self.columns, "mean": self.center, "width": self.width, "gain": self.gain}
+        return own | (vars(self.waves) if self.waves else {})
+
+
+def _gather(features: Sequence[Any], columns: np.ndarray) -> np.ndarray:
+    matrix = np.empty((len(features), len(columns)), np.float32)
+    for row, feature in zip(matrix, features, strict=True):
+        row[:] = feature if len(feature) == len(columns) else feature[columns]
+    return matrix
+
+
+class Embedder:
+    """What every design needs to know of one set of training vectors, worked out once."""
+
+    def __init__(self, features: Sequence[Any], targets: np.ndarray) -> None:
+        self._targets = targets
+        self._columns = screen(features, targets)
+        matrix = _gather(features, self._columns)
+        self._center = matrix.mean(axis=0, dtype=np.float64).astype(np.float32)
+        matrix -= self._center
+        spread = np.sqrt(np.einsum("ij,ij->j", matrix, matrix) / len(matrix))
+        self._width = _SOFT_LIMIT * floored(spread, 0.1)
+        matrix /= self._width
+        self._limited = np.tanh(matrix, out=matrix)
+        self._limited *= self._width
+        self._relevance = Relevance.of([self._limited], targets)
+
+    def _relevance_without(self, factors: int, random: np.random.Generator) -> Relevance:
+        """Batch, dilution and the like move many features together, and hide a weak marker among them."""
+        scaled = self._limited / self._relevance.spread.astype(np.float32)
+        residuals = scaled - class_means(scaled, self._targets)[self._targets]
+        basis = _leading_space(residuals, min(factors, min(scaled.shape) // 4), random)
+        rest = Relevance.of([scaled - scaled @ basis @ basis.T], self._targets)
+        return Relevance(rest.ratio, rest.spread * self._relevance.spread)
+
+    def embed(self, design: Design, seed: int) -> tuple[Embedding, np.ndarray]:
+        """The embedding, and the training vectors in it."""
+        random = np.random.default_rng(seed)
+        if design.curved:
+            waves = Waves.fit(self._limited, random)
+            embedding = Embedding(self._columns, self._center, self._width, self._width, waves)
+            return embedding, waves.beside(self._limited)
+        relevance = self._relevance_without(design.factors, random) if design.factors else self._relevance
+        kept = relevance.best(design.markers) if design.markers else slice(None)
+        weights, width = (relevance.ratio / relevance.spread)[kept].astype(np.float32), self._width[kept]
+        embedding = Embedding(self._columns[kept], self._center[kept], width, weights * width)
+        return embedding, self._limited[:, kept] * weights

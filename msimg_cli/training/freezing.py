@@ -1,0 +1,89 @@
+"""Freezing a trunk, and computing what its frozen layers make of each sample only once."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.errors import MsimgError
+from msimg_cli.preparation import Preparation
+from msimg_cli.training.batches import outputs
+from msimg_cli.training.features import keep, prepare
+from msimg_cli.training.network import Network
+from msimg_cli.training.network_settings import Freeze
+
+_SAMPLES_AT_ONCE = 256
+
+
+class _Rest(Network):
+    """The layers that still learn. They take the frozen layers' output as it is."""
+
+    def features(self, batch: Tensor) -> Tensor:
+        return self.trunk(batch)
+
+
+def _in_order(module: nn.Module) -> list[nn.Module]:
+    if type(module).forward is nn.Sequential.forward and isinstance(module, nn.Sequential):
+        return [layer for child in module for layer in _in_order(child)]
+    return [module]
+
+
+def freeze(network: Network, extent: Freeze) -> tuple[Network, Network]:
+    """Freeze `network`, and give its layers as two networks: those before any that learns, and the rest.
+
+    "all-but-last" leaves the last convolution free, and not the batch norm that follows it.
+    """
+    network.trunk.requires_grad_(False)
+    network.trunk_is_frozen = True
+    layers = _in_order(network.trunk)
+    cut = len(layers)
+    if extent == "all-but-last":
+        convolutions = [
+            (position, module)
+            for position, layer in enumerate(layers)
+            for module in layer.modules()
+            if isinstance(module, nn.Conv1d | nn.Conv2d)
+        ]
+        if not convolutions:
+            raise MsimgError("this trunk has no convolution to leave free; use --freeze all or none")
+        cut, last = convolutions[-1]
+        last.requires_grad_(True)
+    rest = _Rest(nn.Sequential(*layers[cut:]), network.head, replace(network.recipe, augment=False))
+    rest.trunk_is_frozen = True
+    return Network(nn.Sequential(*layers[:cut]), nn.Identity()).eval(), rest
+
+
+class FrozenFeatures:
+    """The output of frozen layers for each sample. Folds share it for as long as their preparation is equal."""
+
+    def __init__(self) -> None:
+        self._key: Hashable = None
+        self._kept: dict[tuple[str, int], np.ndarray] = {}
+
+    def of(
+        self,
+        layers: Callable[[Tensor], Tensor],
+        name: Hashable,
+        preparation: Preparation,
+        dataset: Dataset,
+        device: torch.device,
+    ) -> Sequence[Any]:
+        """`name` is equal only for equal `layers`."""
+        key = name, preparation.key, dataset.path, dataset.step_name
+        if key != self._key:
+            self._key, self._kept = key, {}
+        places = [(entry.shard, entry.row) for entry in dataset.entries]
+        new = [index for index, place in enumerate(places) if place not in self._kept]
+
+        def computed() -> Iterator[np.ndarray]:
+            for start in range(0, len(new), _SAMPLES_AT_ONCE):
+                features = prepare(preparation, dataset.subset(new[start : start + _SAMPLES_AT_ONCE]))
+                for batch in outputs(layers, features, device):
+                    yield from batch.contiguous().cpu().numpy()
+
+        self._kept.update(zip([places[index] for index in new], keep(computed()), strict=True))
+        return [self._kept[place] for place in places]

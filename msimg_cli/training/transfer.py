@@ -1,0 +1,134 @@
+"""A new head on a trained trunk."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from torch import nn
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.errors import MsimgError
+from msimg_cli.parallel import Workers
+from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.preparation import Preparation
+from msimg_cli.storage import Json
+from msimg_cli.training import devices, ridge_head
+from msimg_cli.training.batches import outputs
+from msimg_cli.training.features import prepare
+from msimg_cli.training.freezing import FrozenFeatures, freeze
+from msimg_cli.training.learner import Fit, Member, Task
+from msimg_cli.training.network import Network
+from msimg_cli.training.network_classifier import NetworkClassifier
+from msimg_cli.training.network_learner import NetworkLearner
+from msimg_cli.training.network_settings import Freeze, NetworkSettings
+from msimg_cli.training.trainer import train_network
+from msimg_cli.training.trunks import Trunk
+from msimg_cli.training.weights import as_tensors, load_trunk
+
+_MOST_KEPT_BYTES = 8 << 30  # of frozen features; past it they are computed in each epoch
+_LAYERS_THAT_LEARN = {"all": "frozen", "all-but-last": "last convolution free", "none": "fine-tuned"}
+
+
+@dataclass(frozen=True)
+class TransferLearner:
+    """The head is "ridge", "compact" or "paper". Layers that are not frozen learn under a compact one first."""
+
+    trunk: Trunk
+    freeze: Freeze = "all"
+    representation: str | None = None
+    options: RepresentationOptions = field(default_factory=RepresentationOptions)
+    settings: NetworkSettings = field(default_factory=lambda: NetworkSettings("ridge"))
+    _frozen: FrozenFeatures = field(default_factory=FrozenFeatures, init=False, repr=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        start = f"{self.trunk.backbone} from {self.trunk.name}"
+        return f"{start} ({_LAYERS_THAT_LEARN[self.freeze]}, {self.settings.head} head)"
+
+    def from_scratch(self, dataset: Dataset) -> NetworkLearner:
+        """The same network on the same input, with no trunk to start from."""
+        head = "paper" if self.settings.head == "paper" else "compact"
+        if dataset.kind == "spectra":
+            # Nothing is fitted in root, so a frozen trunk's features serve every fold.
+            default = "minmax" if head == "paper" else "root"
+        elif len(self.trunk.shape) == 3:
+            default = self.trunk.representation or "daps"
+        else:
+            default = "peaks" if self.trunk.shape else "daps"
+        settings = replace(self.settings, head=head)
+        return NetworkLearner(self.trunk.backbone, self.representation or default, self.options, settings)
+
+    def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
+        if self.freeze == "all" and self._solves(dataset):
+            return "none", None
+        return self.from_scratch(dataset).fold_workers(dataset)
+
+    def _solves(self, dataset: Dataset) -> bool:
+        return self.settings.head == "ridge" and len(dataset) <= ridge_head.MOST_SAMPLES
+
+    def _check_input(self, dataset: Dataset, dimensions: int) -> None:
+        if self.trunk.shape and len(self.trunk.shape) != dimensions:
+            kinds = {1: "spectra or peak lists", 3: "patches or images"}
+            raise MsimgError(
+                f"{dataset.path}: gives {kinds.get(dimensions)}, and the trunk of {self.trunk.name} learnt from "
+                f"{kinds.get(len(self.trunk.shape))}; start from a model of the same kind"
+            )
+
+    def check(self, dataset: Dataset) -> None:
+        if dataset.kind != "runs":
+            self._check_input(dataset, 1 if dataset.kind == "spectra" else 3)
+        self.from_scratch(dataset).check(dataset)
+
+    def _build(self, shape: tuple[int, ...], task: Task) -> Network:
+        learner = self.from_scratch(task.training)
+        if self.trunk.weights:
+            network = learner.build(shape, task)
+            load_trunk(network.trunk, as_tensors(self.trunk.weights), self.trunk.name)
+            return network
+        return learner.build(shape, task if self.freeze == "none" else replace(task, seed=self.trunk.seed))
+
+    def _descend(self, network: Network, preparation: Preparation, task: Task, device: torch.device) -> Json:
+        """Train by gradient descent whatever is not frozen."""
+        parts = task.training, task.validation
+        if self.freeze != "none":
+            frozen, rest = freeze(network, self.freeze)
+            size = 4 * np.prod(_output_shape(frozen, preparation, task.training, device))
+            if size * len(task.training) <= _MOST_KEPT_BYTES:
+                kept = [
+                    part and self._frozen.of(frozen, self.freeze, preparation, part, device) for part in parts
+                ]
+                return train_network(rest, *kept, task, device)
+        return train_network(network, *(part and prepare(preparation, part) for part in parts), task, device)
+
+    def _solve(
+        self, network: Network, preparation: Preparation, task: Task, device: torch.device
+    ) -> nn.Module:
+        shape = _output_shape(Network(network.trunk, nn.Identity()), preparation, task.training, device)
+        pooling = ridge_head.pooling_for(shape, len(task.training))
+        kept = self._frozen if self.freeze == "all" else FrozenFeatures()
+        features = kept.of(Network(network.trunk, pooling), repr(pooling), preparation, task.training, device)
+        return nn.Sequential(pooling, ridge_head.solve_head(features, task))
+
+    def fit(self, task: Task) -> Fit:
+        representation = self.from_scratch(task.training).representation_for(task.training)
+        preparation = Preparation.fit(representation, task.training, self.options)
+        shape = tuple(preparation.transform(task.training.load(0)).shape)
+        self._check_input(task.training, len(shape))
+        details: Json = {}
+        with devices.claim(self.settings.device, task.folder.parent) as device:
+            network = devices.place(self._build(shape, task), device).eval()
+            head = "ridge" if self._solves(task.training) else self.from_scratch(task.training).settings.head
+            if head != "ridge" or self.freeze != "all":
+                details = self._descend(network, preparation, task, device)
+            if head == "ridge":
+                network.head = self._solve(network.eval(), preparation, task, device)
+        return Fit(
+            [Member(preparation, NetworkClassifier(network, self.trunk.backbone, head, shape, device))],
+            details,
+        )
+
+
+def _output_shape(
+    layers: Network, preparation: Preparation, dataset: Dataset, device: torch.device
+) -> tuple[int, ...]:
+    return tuple(next(outputs(layers, prepare(preparation, dataset.subset([0])), device)).shape[1:])

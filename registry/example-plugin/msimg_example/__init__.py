@@ -1,0 +1,1 @@
+"""An example plugin for msimg. Each part has its own module, so that `predict` never imports torch."""

@@ -1,0 +1,27 @@
+import h5py
+import pytest
+
+from builders.mzml import write_mzmlb
+from builders.scans import Scan, assert_reads, random_scans, read_back
+from msimg_cli.errors import MsimgError
+from msimg_cli.readers import mzmlb
+
+SCANS = [*random_scans(6), Scan([], [], 99.0)]
+
+
+@pytest.mark.parametrize("codec", ["none", "zlib", "delta+zlib", "extrapolation+zlib", "linear+zlib"])
+@pytest.mark.parametrize("window", [7, 1 << 20])
+def test_round_trip(tmp_path, monkeypatch, codec, window):
+    monkeypatch.setattr(mzmlb, "_WINDOW_VALUES", window)
+    assert_reads(write_mzmlb(tmp_path / "a.mzMLb", SCANS, codec), SCANS)
+
+
+@pytest.mark.parametrize(("kept", "cause"), [(None, "lacks the dataset"), (30, "but declares")])
+def test_missing_data(tmp_path, kept, cause):
+    path = write_mzmlb(tmp_path / "a.mzMLb", SCANS)
+    with h5py.File(path, "r+") as file:
+        values = file.pop("intensity array")[:kept]
+        if kept:
+            file["intensity array"] = values
+    with pytest.raises(MsimgError, match=cause):
+        read_back(path)

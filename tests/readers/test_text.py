@@ -1,0 +1,117 @@
+import subprocess
+import sys
+
+import pytest
+from builders.tables import STYLES, resolve, save_table, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from msimg_cli.datasets.samples import RawFile
+from msimg_cli.errors import MsimgError
+from msimg_cli.readers import text as text_reader
+from msimg_cli.readers.choose import read_scans
+
+MZ, HEIGHTS = [100.5, 200.25, 300.125, 1400.0, 1500.5], [1500.0, 20.5, 0.0, 7.0, 3.0]
+
+
+def points(path):
+    (source,) = resolve(path)
+    assert isinstance(source, RawFile)
+    (scans,) = read_scans(path)
+    return scans.mz.tolist(), scans.intensity.tolist()
+
+
+def lines(pattern):
+    return "".join(pattern.format(mz, height) + "\n" for mz, height in zip(MZ, HEIGHTS, strict=True))
+
+
+@settings(max_examples=200)
+@given(
+    style=STYLES,
+    header=st.sampled_from([None, ("mz", "intensity"), ("M/Z", "Intens."), ("Mass (Da)", "Abundance")]),
+    swapped=st.booleans(),
+    heights=st.lists(st.floats(-10, 1e12), min_size=5, max_size=5),
+)
+def test_any_way_of_saving_gives_the_same_spectrum(tmp_path, style, header, swapped, heights):
+    if style.ending == ".xlsx":
+        heights = [round(height, 2) for height in heights]  # a workbook holds only 16 digits
+    rows = list(zip(MZ, heights, strict=True))
+    if header:
+        rows = [row[::-1] if swapped else row for row in [header, *rows]]
+    assert points(save_table(tmp_path, rows, style)) == (MZ, heights)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines("{} {}"),
+        lines("  {:12.4f}   {:10.1f}"),
+        lines("{:e}  \t{:e}"),
+        lines("{} {}").replace(".", ","),
+        lines(",{},{}"),
+        "# intensity m/z\n" + lines("{1} {0}"),
+        "Intensity,Mass\n(a.u.),(Da)\n" + lines("{1},{0}"),
+        "SPECTRUM - MS\nFile,run7.raw\nSample,12\nScan #: 1-20\nData points: 5\nMass\tIntensity\n"
+        + lines("{}\t{}"),
+        "Points,5\n" + lines("{},{}"),
+        "% start\n" + lines("{},{}\n# checked, twice") + "// end\n",
+        "m/z\ttime\tIntens.\tSN\tRel. Intens.\n" + lines("{0}\t{0}\t{1}\t3\t0.5"),
+        "index,mz,intensity\n" + lines("7,{},{}"),
+    ],
+)
+def test_exports_as_instruments_write_them(tmp_path, text):
+    assert points(write(tmp_path / "s.txt", text)) == (MZ, HEIGHTS)
+
+
+def test_bytes_of_another_encoding_in_a_comment_do_no_harm(tmp_path):
+    (tmp_path / "s.txt").write_bytes(("# 5 µl\n" + lines("{} {}")).encode("cp1252"))
+    assert points(tmp_path / "s.txt") == (MZ, HEIGHTS)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("mz,intensity\n", "a header but no data"),
+        ("Nothing was acquired.\n", "not a sample sheet"),
+        ("mz,intensity\nNaN,5\n" + lines("{},{}"), "line 2: 'NaN' is not a number"),
+        ("#REF!,5\n" + lines("{},{}"), "line 1: '#REF!' is not a number"),
+        ("99.5,\n" + lines("{},{}"), "line 1: a cell is empty"),
+        (lines("{},{}") + "1600.5,inf\n", "line 6: 'inf' is not a number"),
+        (lines("{},{}") + "1600.5", "line 6: a cell is empty"),
+        (lines("{},{}") + "1600,5,7\n", "line 6 has 3 cells"),
+        (lines("{};{}") + "1600,5;7\n", "line 6: '1600,5' is not a number"),
+        (lines("{},{}").replace(".", ","), "4 columns of numbers with no header"),
+        (lines("{1},{0}") + "9,1600\n", "second column rises like m/z"),
+        ("100,125\t5\n200,250\t7\n", "100,125 is ambiguous"),
+        ("Time,Intensity\n" + lines("{},{}"), "chromatogram"),
+        ("sample,mz,intensity\na,100,1\na,200,2\nb,100,3\n", "several spectra one under another"),
+        ("mz,intensity,mz,intensity\n100,1,101,2\n200,1,201,2\n", "several m/z or intensity columns"),
+        ("file,label\n1,0\n2,1\n3,0\n4,1\n", "a sample sheet, not one spectrum"),
+        ("sample,100,200\na,1,2\n", "a table of many spectra"),
+    ],
+)
+def test_doubtful_text_is_refused_with_its_cause(tmp_path, text, cause):
+    path = write(tmp_path / "s.txt", text)
+    with pytest.raises(MsimgError) as failure:
+        list(read_scans(path))
+    assert str(failure.value).startswith(f"{path}: ") and cause in str(failure.value)
+
+
+def test_text_over_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_reader, "MAX_CHARACTERS", 1 << 20)
+    with pytest.raises(MsimgError, match="over the limit"):
+        list(read_scans(write(tmp_path / "s.txt", "100,1\n" * 200_000)))
+
+
+def test_small_inputs_import_nothing_heavy(tmp_path):
+    write(tmp_path / "s.txt", lines("{},{}"))
+    write(tmp_path / "sheet.csv", "file,label\ns.txt,a\n")
+    write(tmp_path / "wide.csv", "sample,100,200\nw,1,2\n")
+    program = (
+        "import sys; from msimg_cli.datasets.inputs import resolve_inputs;"
+        "from msimg_cli.readers.choose import read_scans;"
+        "list(read_scans(resolve_inputs(['sheet.csv', 'wide.csv'])[0].path)); print(*sys.modules)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
+    assert "msimg_cli.readers.text" in imported
+    assert not {"pyarrow", "numba", "scipy", "python_calamine", "isal", "rich"} & set(imported)

@@ -1,0 +1,1 @@
+"""The recipes that run from an installed msimg, through `msimg zoo build`."""
