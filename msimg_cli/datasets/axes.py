@@ -153,13 +153,11 @@ def conflicts(request: BinRequest, binning: Binning) -> list[str]:
 def describe_axes(binning: Binning) -> str:
     if binning.mz_points:
         what = "features" if binning.feature_names else "points"
-        parts = [
-            f"the table's own {binning.n_bins:,} {what}, {binning.mz_points[0]:g} to {binning.mz_points[-1]:g}"
-        ]
+        first, last = binning.mz_points[0], binning.mz_points[-1]
+        parts = [f"the table's own {binning.n_bins:,} {what}, {first:g} to {last:g}"]
     else:
-        parts = [
-            f"m/z {binning.mz_min:g} to {binning.mz_max:g} in {binning.n_bins:,} bins of {binning.bin_size_da:g} Da"
-        ]
+        bins = f"{binning.n_bins:,} bins of {binning.bin_size_da:g} Da"
+        parts = [f"m/z {binning.mz_min:g} to {binning.mz_max:g} in {bins}"]
     if binning.mode != "runs":
         parts.append("profiles" if binning.profile else "centroids")
     elif binning.rows == "time":
@@ -167,4 +165,6 @@ def describe_axes(binning: Binning) -> str:
         parts.append(f"{low:.0f} to {high:.0f} s in {binning.n_rows:,} rows of {binning.row_period_s:.3g} s")
     else:
         parts.append(f"a row for each scan, up to {binning.n_rows:,}")
-    return "; ".join(parts + [POLARITY_NAMES[binning.polarity]] * bool(binning.polarity))
+    if binning.polarity:
+        parts.append(POLARITY_NAMES[binning.polarity])
+    return "; ".join(parts)

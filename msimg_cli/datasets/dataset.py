@@ -115,7 +115,7 @@ class Dataset:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def each(self, function: Callable[..., R], *arguments: Any, title: str = "") -> Iterator[R]:
-        """`function(sample, *arguments)` for each sample in order, on all cores. It should release the GIL."""
+        """`function(sample, *arguments)` for each sample in order, on all cores if it releases the GIL."""
         singles = [self.subset([index]) for index in range(len(self))]
         return spread_near_data(partial(_on_first, function, arguments), singles, title)
 

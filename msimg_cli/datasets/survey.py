@@ -31,7 +31,7 @@ class Survey:
 
 
 def looks_like_profile(mz: np.ndarray, intensity: np.ndarray) -> bool:
-    """A profile's points are evenly spaced, locally. So are centroids at whole masses, but those are jagged."""
+    """A profile's points are evenly spaced, locally. So are centroids at whole masses, which are jagged."""
     steps = np.diff(np.unique(mz))
     if len(steps) + 1 < _LEAST_PROFILE_POINTS or np.mean(np.abs(np.diff(steps)) <= 0.25 * steps[1:]) < 0.6:
         return False

@@ -122,7 +122,7 @@ def measure(scored: Scored, seed: int = 0) -> Json:
 
 
 def _over_fold_models(evaluation: Evaluation) -> Json:
-    """The papers' figures: the mean over the fold models, their spread, and Student's interval for the mean."""
+    """The papers' figures: the mean over the fold models, its Student's interval, and their spread."""
     from scipy.special import stdtrit
 
     scores = [headline(scored) for scored in evaluation.fold_scores]

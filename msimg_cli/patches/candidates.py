@@ -84,7 +84,7 @@ def _suppress(
 
 
 def signal_threshold(run: Run, settings: PatchSettings) -> float:
-    """The raw intensity above which a cell counts as signal (equation 3)."""
+    """The raw intensity above which a cell counts as signal."""
     level = settings.intensity_threshold
     threshold = max(0.0, run.percentile(10)) if level is None else level * run.scale
     return threshold if threshold < run.scale else np.inf  # normalised values are clipped to 1

@@ -1,4 +1,4 @@
-"""Places where the classes differ, anywhere in the run. This reads labels, so only training runs come here."""
+"""Places where the classes differ, anywhere in the run. It reads labels: only training runs come here."""
 
 import math
 

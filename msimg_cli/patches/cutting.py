@@ -1,4 +1,4 @@
-"""Cutting normalised patches out of a run, padded with zeros, and scoring them (equations 5 and 6)."""
+"""Cutting normalised patches out of a run, padded with zeros, and scoring them (MSIMG's equation 6)."""
 
 import numpy as np
 

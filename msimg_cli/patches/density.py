@@ -1,4 +1,4 @@
-"""Signal density (MSIMG's equation 4) of a sparse run, by square tiles, with no dense matrix.
+"""Signal density (MSIMG's equation 3) of a sparse run, by square tiles, with no dense matrix.
 
 The density at a cell is the count of values above `threshold` in the `window` × `window` box around it.
 A box of side n at position p covers `[p - n // 2, p - n // 2 + n)`.
@@ -22,7 +22,7 @@ def first_at_or_after(columns: np.ndarray, start: int, stop: int, column: int) -
         half = size >> np.uint64(1)
         base += half * np.uint64(columns[base + half - np.uint64(1)] < column)
         size -= half
-    return int(base) + int(size == 1 and columns[base] < column)
+    return int(np.int64(base)) + int(size == 1 and columns[base] < column)
 
 
 @compiled

@@ -38,7 +38,7 @@ def _accumulate(
             columns[filled], values[filled], last = column, total, column
         filled += np.uint64(np.float32(total) != 0)
         ends[scan] = filled
-    return int(filled)
+    return int(np.int64(filled))
 
 
 def _sorted(scans: Scans) -> Scans:

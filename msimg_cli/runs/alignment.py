@@ -97,6 +97,6 @@ class Alignment:
         return rows + np.rint(np.interp(rows, middles, shifts) * step).astype(np.int64)
 
     def apply(self, run: Run) -> Run:
-        """Rows from beyond the run's ends repeat its first or last, since empty ones would betray the drift."""
+        """Rows from beyond the run's ends repeat its first or last: empty ones would betray the drift."""
         rows = np.clip(self.source_rows(run), 0, run.shape[0] - 1)
         return average_rows(run, np.arange(run.shape[0]), rows, rows + 1)

@@ -77,7 +77,7 @@ def _average_rows(
 
 
 def average_rows(run: Run, order: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Run:
-    """Row `i` of the result is the mean of the rows `order[starts[i]:stops[i]]`, or empty if there are none."""
+    """Row `i` of the result is the mean of the rows `order[starts[i]:stops[i]]`, or empty with none."""
     taken = np.flatnonzero(stops > starts)
     if len(taken) == len(order) and (stops - starts).max(initial=0) == 1:
         rows = order[starts[taken]]

@@ -18,7 +18,7 @@ def run_from_dense(dense):
 
 
 def _finish(folder, kind, binning, contents, places, labels, groups, columns):
-    """`columns` are lists with a value for each sample: batch, split, acquired_at, instrument or any other."""
+    """`columns` hold a value for each sample: batch, split, acquired_at, instrument or any other."""
     entries = []
     for index, (content, label) in enumerate(zip(contents, labels, strict=True)):
         own = {name: str(values[index]) for name, values in columns.items()}
