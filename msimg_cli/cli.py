@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from msimg_cli import __version__, console
+from msimg_cli.commands.options import Invocation
 from msimg_cli.errors import MsimgError, ReportedError, UsageError
 
 COMMANDS = (
@@ -73,7 +74,7 @@ def run(arguments: list[str]) -> int:
     """Run one command line, and return its exit status."""
     names = (arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
-        build_app(names)(arguments, prog_name="msimg", obj=arguments)
+        build_app(names)(arguments, prog_name="msimg", obj=Invocation(arguments, run))
     except SystemExit as end:
         return int(end.code or 0)
     except ReportedError:

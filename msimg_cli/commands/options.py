@@ -1,8 +1,9 @@
 """Options that several commands share, declared once."""
 
 import shlex
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from typer import Argument, Context, Option
 
@@ -97,6 +98,13 @@ BatchSize = Annotated[int | None, Option(min=2, metavar="N", help="Default: the 
 LearningRate = Annotated[float | None, Option(min=0, metavar="X", help="Default: the backbone's recipe.")]
 
 
+class Invocation(NamedTuple):
+    """What a command finds in `Context.obj`."""
+
+    arguments: list[str]
+    run: Callable[[list[str]], int]  # runs another command line, and gives its exit status
+
+
 def command_line(context: Context) -> str:
     """The command as it was typed, for the methods paragraph of the report."""
-    return shlex.join(["msimg", *context.obj])
+    return shlex.join(["msimg", *context.obj.arguments])
