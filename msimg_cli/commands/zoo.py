@@ -1,13 +1,13 @@
 """`msimg zoo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
 from msimg_cli.commands.options import Device, Epochs, Force, Jobs, ModelName, Seed
 
-app = Typer(help="List, download and publish models.", no_args_is_help=True, rich_markup_mode=None)
+app = Typer(help="List, download, publish and build models.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command("list")
@@ -50,7 +50,7 @@ def push(
     ],
     public: Annotated[bool, Option("--public/--private", help="Who may read a new repository.")] = False,
     with_samples: Annotated[
-        bool, Option("--with-samples", help="Allow --public for a model that holds training samples.")
+        bool, Option("--with-samples", help="Allow a model that holds training samples, as an SVM does.")
     ] = False,
     card: Annotated[
         Path | None, Option(metavar="FILE", help="Upload this model card in place of the generated one.")
@@ -69,26 +69,28 @@ def push(
 
 @app.command()
 def build(
-    download: Annotated[
-        Path, Argument(metavar="DOWNLOAD", help="The folder of Mendeley Data 33cbb37cs2, unpacked.")
+    recipe: Annotated[
+        Literal["cumulative", "rat-brain"],
+        Argument(metavar="RECIPE", help="cumulative, or rat-brain, which also builds scenario-a and scenario-b."),
     ],
-    output: Annotated[Path, Option("-o", "--output", metavar="FOLDER", help="The folder of models to write.")],
-    backbone: Annotated[str, Option(metavar="NAME", help="lecun, lenet or vgg9.")] = "lenet",
-    bins: Annotated[int, Option(min=16, metavar="N", help="Bins of each spectrum.")] = 15_000,
+    data: Annotated[Path, Argument(metavar="DATA", help="The folder of the recipe's public data.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="FOLDER", help="The folder to write.")],
+    backbone: Annotated[Literal["lecun", "lenet", "vgg9"], Option(help="The network.")] = "lenet",
+    bins: Annotated[
+        int | None, Option(min=16, metavar="N", help="Bins of a raw spectrum. Default: the recipe's.")
+    ] = None,
     epochs: Epochs = None,
     device: Device = "auto",
     seed: Seed = 0,
     jobs: Jobs = None,
     force: Force = False,
 ) -> None:
-    """Train rat-brain, scenario-a and scenario-b from the public data of Seddiki et al. (2020)."""
+    """Train models of the built-in catalogue from their public data."""
     from msimg_cli import console, parallel
-    from msimg_cli.training.network_settings import NetworkSettings
-    from msimg_zoo.recipes.seddiki import Build, build_models
+    from msimg_recipes import cumulative, rat_brain
+    from msimg_recipes.building import Build
 
     parallel.configure(jobs)
-    settings = NetworkSettings(epochs=epochs, device=device)
-    catalogue = build_models(download, output, Build(backbone, bins, settings, seed), force)
-    console.note(f"to use these by name, set MSIMG_CATALOGUE to {catalogue}")
-    console.note(f"to publish them: msimg zoo push {catalogue} hf://ORG")
-    console.result(str(catalogue))
+    build_models = cumulative.build_models if recipe == "cumulative" else rat_brain.build_models
+    build_models(data, output, Build(backbone, bins, epochs, device, seed), force)
+    console.result(str(output))

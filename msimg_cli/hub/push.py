@@ -21,7 +21,7 @@ from msimg_cli.inference.model import CONFIG, MODEL_FOLDER, Model
 @dataclass(frozen=True)
 class PushSettings:
     public: bool = False
-    with_samples: bool = False  # consent to make public a model that holds training samples
+    with_samples: bool = False  # consent to upload a model that holds training samples
     card: Path | None = None
     dry_run: bool = False
 
@@ -79,11 +79,11 @@ def _commit(publication: Publication, address: Address, public: bool) -> Address
 
 def _checked(folder: Path, settings: PushSettings) -> Publication:
     publication = publication_of(Model.open(folder), settings.card)
-    if publication.holds_samples:
-        fact = f"{folder}: this model holds training samples, as support vectors that any reader can recover"
-        if settings.public and not settings.with_samples:
-            raise MsimgError(f"{fact}; keep it private, train another kind of model, or add --with-samples")
-        console.warn(fact)
+    if publication.holds_samples and not settings.with_samples:
+        raise MsimgError(
+            f"{folder}: not published, because it holds training samples that any reader could recover, as an "
+            "SVM's support vectors are; train another kind of model, or add --with-samples"
+        )
     return publication
 
 

@@ -1,1 +1,0 @@
-"""The recipes that run from an installed msimg, through `msimg zoo build`."""

@@ -1,0 +1,1 @@
+"""How each entry of the built-in catalogue is trained. `msimg zoo build` runs these."""
