@@ -26,7 +26,10 @@ if TYPE_CHECKING:
 Group = Literal["readers", "representations", "backbones", "baselines"]
 GROUPS: tuple[Group, ...] = ("readers", "representations", "backbones", "baselines")
 DISTRIBUTION = "msimg-cli"
-TRAINING_PACKAGES = {"torch", "torchvision", "sklearn", "onnx", "dateutil", "matplotlib", "jinja2", "psutil"}
+TRAINING_PACKAGES = {
+    *("torch", "torchvision", "sklearn", "threadpoolctl", "onnx", "onnxscript"),
+    *("dateutil", "matplotlib", "jinja2", "psutil"),
+}
 
 
 class Reader(Protocol):
@@ -111,11 +114,11 @@ def installed(group: Group) -> dict[str, list[EntryPoint]]:
     """The entry points of a group by name, a built-in one first. Nothing is imported."""
     found: dict[str, list[EntryPoint]] = {}
     for entry in _all_entry_points().select(group=f"msimg.{group}"):
-        found.setdefault(entry.name.lower(), []).append(entry)
+        found.setdefault(_plain(entry.name), []).append(entry)
     for entries in found.values():
         if len(entries) > 1:
             entries.sort(key=lambda entry: provider(entry) != DISTRIBUTION)
-    return dict(sorted(found.items()))
+    return {entries[0].name.lower(): entries for _, entries in sorted(found.items())}
 
 
 def provider(entry: EntryPoint) -> str:

@@ -73,7 +73,11 @@ def prepare(preparation: Preparation, dataset: Dataset) -> Sequence[Any]:
         return _Tensors(dataset)
 
     def transform(index: int) -> np.ndarray | Stack:
-        feature = preparation.transform(dataset.load(index))
+        sample = dataset.load(index)
+        try:
+            feature = preparation.transform(sample)
+        except MsimgError as refusal:
+            raise MsimgError(f"{dataset.ids[index]}: {refusal}") from None
         if not isinstance(feature, Stack) and not np.isfinite(feature).all():
             raise MsimgError(
                 f"{dataset.ids[index]}: representation {preparation.name!r} gave NaN or infinity"
