@@ -6,21 +6,30 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, groupby, islice
 from operator import itemgetter
+from typing import TypeVar
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.extract import Extracted, extract, stored_samples
+from msimg_cli.datasets.extract import Extracted, extract
 from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source, StoredDataset, WideTable
 from msimg_cli.errors import MsimgError, UsageError
 from msimg_cli.inference.model import Model
-from msimg_cli.inference.pooling import pooled
 from msimg_cli.inference.prediction import Prediction
-from msimg_cli.parallel import spread
+from msimg_cli.inference.stored import checked_samples
+from msimg_cli.inference.voting import mean_answer
+from msimg_cli.parallel import job_count, spread
 
 _BATCH_CELLS, _BATCH_SPECTRA = 1 << 21, 256
 _PARCEL_BYTES, _PARCEL_FILES = 1 << 21, 32
 
 File = RawFile | BadInput
+_Item = Extracted | Prediction  # a sample that waits for its answer, or the failure to read one
+T = TypeVar("T")
+
+
+def _in_lists(items: Iterator[T], length: int) -> Iterator[list[T]]:
+    while part := list(islice(items, length)):
+        yield part
 
 
 def _size(file: File) -> int:
@@ -89,13 +98,15 @@ class Answerer:
     def _of_collection(self, source: WideTable | StoredDataset) -> Iterator[Prediction]:
         if isinstance(source, StoredDataset):
             try:
-                dataset = stored_samples(source)
-                self.model.check_patches(dataset)
+                dataset = checked_samples(source, self.model)
             except MsimgError as failure:
-                return iter([_failure(source, failure)])
+                yield _failure(source, failure)
+                return
             if dataset.binning == self.model.binning:
-                return self.of_dataset(dataset)
-        return map(itemgetter(1), self._answered([source]))
+                yield from self.of_dataset(dataset)
+                return
+        for batches in _in_lists(_in_lists(self._extracted(source), self._batch_size), job_count()):
+            yield from chain.from_iterable(spread(self._of_batch, batches, "threads"))
 
     def of_dataset(self, dataset: Dataset) -> Iterator[Prediction]:
         """For a dataset, or part of one, that is on the model's axis already."""
@@ -113,25 +124,19 @@ class Answerer:
             yield from predictions
 
     def _of_parcel(self, files: Sequence[File]) -> list[Prediction]:
-        predictions = []
-        for position, numbered in groupby(self._answered(files), itemgetter(0)):
-            own = [prediction for _, prediction in numbered]
-            if own[-1].status == "error":  # the scans before a fault are not to be trusted either
-                own = own[-1:]
-            elif self.binning.mode == "scans" and not self.per_scan:
-                own = [pooled(files[position].sample, own)]
-            predictions += own
-        return predictions
+        numbered = ((at, item) for at, file in enumerate(files) for item in self._extracted(file))
+        answered: list[tuple[int, Prediction]] = []
+        for batch in _in_lists(numbered, self._batch_size):
+            positions, items = zip(*batch, strict=True)
+            answered += zip(positions, self._of_batch(items), strict=True)
+        if self.binning.mode != "scans" or self.per_scan:
+            return [prediction for _, prediction in answered]
+        return [
+            mean_answer(files[position].sample, [prediction for _, prediction in own])
+            for position, own in groupby(answered, itemgetter(0))
+        ]
 
-    def _answered(self, sources: Sequence[Source]) -> Iterator[tuple[int, Prediction]]:
-        """Each prediction, with the position of its source."""
-        items = ((at, item) for at, source in enumerate(sources) for item in self._extracted(source))
-        while batch := list(islice(items, self._batch_size)):
-            answers = iter(self._of_batch([item for _, item in batch if isinstance(item, Extracted)]))
-            for position, item in batch:
-                yield position, next(answers) if isinstance(item, Extracted) else item
-
-    def _extracted(self, source: Source) -> Iterator[Extracted | Prediction]:
+    def _extracted(self, source: Source) -> Iterator[_Item]:
         if isinstance(source, BadInput):
             yield Prediction.failed(source.sample, source.message)
             return
@@ -141,14 +146,18 @@ class Answerer:
         except MsimgError as failure:
             yield _failure(source, failure)
 
-    def _of_batch(self, items: Sequence[Extracted]) -> list[Prediction]:
+    def _of_batch(self, items: Sequence[_Item]) -> list[Prediction]:
+        answers = iter(self._judged([item for item in items if isinstance(item, Extracted)]))
+        return [next(answers) if isinstance(item, Extracted) else item for item in items]
+
+    def _judged(self, items: Sequence[Extracted]) -> list[Prediction]:
         if not items:
             return []
         try:
             probabilities, outliers = self.model.judge([item.data for item in items])
         except MsimgError as failure:  # a representation has refused one of them
             if len(items) > 1:
-                return [prediction for item in items for prediction in self._of_batch([item])]
+                return [prediction for item in items for prediction in self._judged([item])]
             sample = items[0].sample
             return [Prediction.failed(sample, f"{sample.file or sample.id}: {failure}")]
         classes = self.model.classes

@@ -15,7 +15,7 @@ from msimg_cli.datasets.dataset import Dataset, open_dataset
 from msimg_cli.datasets.samples import Sample, Source, StoredDataset, WideTable
 from msimg_cli.errors import MsimgError, UsageError
 from msimg_cli.hub.resolve import resolve_model
-from msimg_cli.inference import pooling
+from msimg_cli.inference import voting
 from msimg_cli.inference.answers import Answerer
 from msimg_cli.inference.arrivals import arriving_sources
 from msimg_cli.inference.model import Model
@@ -62,7 +62,7 @@ class Predictor:
             raise UsageError("ask for answers either per scan or by group")
         answerer = Answerer(self.model, per_scan)
         predictions = chain.from_iterable(map(answerer.predictions, _arrivals(inputs)))
-        return pooling.by_group(predictions) if by_group else predictions
+        return voting.by_group(predictions) if by_group else predictions
 
     def predict_spectrum(self, mz: ArrayLike, intensity: ArrayLike, name: str = "spectrum") -> Prediction:
         """Classify one spectrum in memory: two vectors of one length, on any m/z axis."""

@@ -13,7 +13,6 @@ from msimg_cli import console
 from msimg_cli.datasets.axes import BinRequest
 from msimg_cli.datasets.build import build_dataset
 from msimg_cli.datasets.dataset import Dataset, open_dataset
-from msimg_cli.datasets.extract import stored_samples
 from msimg_cli.datasets.samples import Source, StoredDataset
 from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.findings import find
@@ -24,6 +23,7 @@ from msimg_cli.inference.answers import Answerer
 from msimg_cli.inference.cohort_checks import check_labels, cohort_findings
 from msimg_cli.inference.model import METRICS, PREDICTIONS, REPORT, Model
 from msimg_cli.inference.prediction import Prediction
+from msimg_cli.inference.stored import checked_samples
 from msimg_cli.outputs import FolderKind, output_folder
 from msimg_cli.storage import Json, write_json
 
@@ -35,11 +35,9 @@ _BINNED = "binned"
 
 def _binned(sources: Sequence[Source], model: Model, folder: Path) -> tuple[Dataset, dict[str, str]]:
     """The cohort on the model's axis, and the cause for each sample that failed."""
-    if len(sources) == 1 and isinstance(sources[0], StoredDataset):
-        stored = stored_samples(sources[0])
-        model.check_patches(stored)
-        if stored.binning == model.binning:
-            return stored, {}
+    stored = [checked_samples(source, model) for source in sources if isinstance(source, StoredDataset)]
+    if len(sources) == len(stored) == 1 and stored[0].binning == model.binning:
+        return stored[0], {}
     built = build_dataset(sources, folder, BinRequest(binning=model.binning), force=True)
     return open_dataset(folder), {sample.id: cause for sample, cause in built.failures}
 

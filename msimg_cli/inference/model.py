@@ -69,7 +69,7 @@ class Model:
         if not (folder / CONFIG).is_file():
             raise MsimgError(f"{folder}: not a model folder; `msimg train` makes one")
         config = read_versioned(folder / CONFIG, FORMAT, FORMAT_VERSION)
-        missing = {"classes", "binning", "members", "temperature", "lineage", "files"} - set(config)
+        missing = {"kind", "classes", "binning", "members", "temperature", "lineage", "files"} - set(config)
         if missing:
             raise MsimgError(f"{folder / CONFIG}: damaged, it lacks {', '.join(sorted(missing))}")
         for name in config["files"]:
@@ -115,7 +115,7 @@ class Model:
                 preparation = preparations[member["preparation_key"]] = Preparation.restore(
                     state, self.binning
                 )
-            graph = Graph(self.file(member["onnx"]), self.device)
+            graph = Graph(self.file(member["onnx"]).read_bytes(), self.device)
             loaded.append(LoadedMember(preparation, graph, member["share"]))
         return loaded
 
@@ -159,7 +159,10 @@ class Model:
 
     def load(self) -> None:
         """Read and check now what `judge` would read on first use."""
-        _ = self.members, self.novelty
+        try:
+            _ = self.members, self.novelty
+        except (KeyError, TypeError, ValueError) as failure:
+            raise MsimgError(f"{self.folder / CONFIG}: damaged ({failure!r}); copy the model again") from None
 
     def judge(self, samples: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
         """For binned samples: their calibrated probabilities, and whether each is an outlier."""

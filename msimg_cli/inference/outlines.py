@@ -8,27 +8,36 @@ from msimg_cli.patches.stack import Stack
 from msimg_cli.runs.run import Run
 
 _MOST_POINTS = 2048
+_RUN_TIMES, _RUN_COLUMNS, _BANDS_A_TIME = 6, 512, 8
 _REACH = 32  # points to either side whose mean is taken for the baseline
 
 
-def _pooled(values: np.ndarray) -> np.ndarray:
+def _shortened(values: np.ndarray) -> np.ndarray:
     starts = np.arange(0, len(values), -(-len(values) // _MOST_POINTS))
     return np.add.reduceat(values, starts, dtype=np.float64)
+
+
+def _of_run(run: Run) -> np.ndarray:
+    from msimg_cli.runs.pooling import pool  # it needs numba, which spectra never import
+
+    bands = pool(run, max(1, run.shape[0] / (_RUN_TIMES * _BANDS_A_TIME)), -(-run.n_bins // _RUN_COLUMNS))
+    # A band is shared between the two nearest times, so that a little drift changes little.
+    places = (np.arange(len(bands)) + 0.5) / len(bands) * (_RUN_TIMES - 1)
+    shares = np.maximum(1 - np.abs(places - np.arange(_RUN_TIMES)[:, None]), 0)
+    return np.maximum(shares @ bands, 0).reshape(-1)
 
 
 def outline(sample: Run | Stack | np.ndarray) -> np.ndarray:
     """The sample's intensities, summed into a few thousand cells."""
     if isinstance(sample, Run):
-        from msimg_cli.inference.run_outline import run_outline
-
-        return run_outline(sample)
+        return _of_run(sample)
     if isinstance(sample, Stack):
         patches, height, width = sample.shape
         starts = np.repeat(
             np.arange(patches) * width, sample.counts.reshape(patches, height).sum(1, np.int64)
         )
-        return _pooled(np.bincount(starts + sample.columns, sample.values, patches * width)) * sample.scale
-    return _pooled(np.maximum(sample, 0))
+        return _shortened(np.bincount(starts + sample.columns, sample.values, patches * width)) * sample.scale
+    return _shortened(np.maximum(sample, 0))
 
 
 def _above_baseline(rows: np.ndarray) -> np.ndarray:

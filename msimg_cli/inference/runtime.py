@@ -5,16 +5,14 @@ from __future__ import annotations
 import math
 import os
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, redirect_stdout
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.inference.stem import Stem, find_stem, without_stem
+from msimg_cli.inference.stem import Stem, find_stem, only_stem, without_stem
 from msimg_cli.parallel import job_count
 from msimg_cli.patches.stack import Stack
 
@@ -36,7 +34,10 @@ def _start(content: bytes, device: str) -> _Runner:
     options.intra_op_num_threads = 1 if len(content) < _SMALL_GRAPH_BYTES else job_count()
     # Idle threads must not spin: files are being read on the same cores.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    providers = [_CUDA, _CPU] if device == "cuda" else [_CPU]
+    # A graph can name files of weights, which would be looked for in the working folder.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    # TensorFloat-32 keeps three digits, so probabilities would differ from the CPU's.
+    providers = [(_CUDA, {"use_tf32": "0"}), _CPU] if device == "cuda" else [_CPU]
     no_cuda = MsimgError(
         "--device cuda: ONNX Runtime cannot use CUDA here; it needs an NVIDIA driver, "
         "CUDA and cuDNN. Use --device cpu"
@@ -53,7 +54,7 @@ def _start(content: bytes, device: str) -> _Runner:
             if device == "cuda":
                 raise no_cuda from failure
             raise MsimgError(f"the model's ONNX graph does not load: {failure}") from failure
-    if session.get_providers()[0] != providers[0]:
+    if device == "cuda" and session.get_providers()[0] != _CUDA:
         raise no_cuda
     name = session.get_inputs()[0].name
 
@@ -64,43 +65,30 @@ def _start(content: bytes, device: str) -> _Runner:
     return run
 
 
-def _start_sparse(content: bytes, stem: Stem) -> _Runner:
+def _start_split(content: bytes, stem: Stem) -> _Runner:
+    """The stem apart from the rest, so that it can skip the zeros of a sparse stack of patches."""
     from msimg_cli.inference.sparse_convolution import SparseConvolution
 
-    convolve = SparseConvolution.of(stem.weights, stem.bias, stem.stride, stem.pad)
-    rest = _start(without_stem(content, stem), "cpu")
-    return lambda stacks: rest([convolve(stack) for stack in stacks])
+    sparse = SparseConvolution.of(stem.weights, stem.bias, stem.stride, stem.pad)
+    dense, rest = (_start(part(content, stem), "cpu") for part in (only_stem, without_stem))
 
+    def convolve(feature: Any) -> np.ndarray:
+        if isinstance(feature, Stack) and len(feature.values) < _SPARSE_BELOW * math.prod(feature.shape):
+            return sparse(feature)
+        return dense([feature])[0].transpose(1, 2, 0)
 
-def _is_sparse(feature: Any) -> bool:
-    return isinstance(feature, Stack) and len(feature.values) < _SPARSE_BELOW * math.prod(feature.shape)
+    return lambda features: rest([convolve(feature) for feature in features])
 
 
 class Graph:
-    """One ONNX graph from a float32 batch to probabilities. Several threads may run it at once.
+    """One ONNX graph from a float32 batch to probabilities. Several threads may run it at once."""
 
-    A network for patches has a sparse form too, and each form is loaded when an input first calls for it.
-    """
-
-    def __init__(self, source: bytes | Path, device: str = "cpu") -> None:
-        self._source, self._loading = source, threading.Lock()
-        content = self._content()
-        self._stem = find_stem(content) if device == "cpu" else None
-        self._runners = {} if self._stem else {False: _start(content, device)}
-
-    def _content(self) -> bytes:
-        return self._source.read_bytes() if isinstance(self._source, Path) else self._source
-
-    def _runner(self, features: Sequence[Any]) -> _Runner:
-        stem = self._stem if all(map(_is_sparse, features)) else None
-        with self._loading:
-            if bool(stem) not in self._runners:
-                content = self._content()
-                self._runners[bool(stem)] = _start_sparse(content, stem) if stem else _start(content, "cpu")
-        return self._runners[bool(stem)]
+    def __init__(self, content: bytes, device: str = "cpu") -> None:
+        stem = find_stem(content) if device == "cpu" else None
+        self._run = _start_split(content, stem) if stem else _start(content, device)
 
     def run(self, features: Sequence[Any]) -> np.ndarray:
         """float64 (samples, classes)."""
         step = max(1, _BATCH_CELLS // math.prod(features[0].shape))
         batches = (features[start : start + step] for start in range(0, len(features), step))
-        return np.concatenate([self._runner(batch)(batch) for batch in batches], dtype=np.float64)
+        return np.concatenate([self._run(batch) for batch in batches], dtype=np.float64)

@@ -26,7 +26,8 @@ def _convolve(
     # Unsigned indices spare the check for negative ones, which would keep the loop from being vectorised.
     span = np.uint64(taps.shape[2] // stride)
     padded = np.arange(out.shape[1] // filters * stride) + pad
-    places, phases = (padded // stride * filters).astype(np.uint64), (padded % stride).astype(np.uint64) * span
+    places = (padded // stride * filters).astype(np.uint64)
+    phases = (padded % stride).astype(np.uint64) * span
     for block in range(0, channels, _CHANNEL_BLOCK):
         for row in range(len(out)):
             line, top = out[row], row * stride - pad

@@ -12,8 +12,9 @@ import numpy as np
 from msimg_cli.inference.protobuf import field, fields, heading, values
 
 _LEAST_CHANNELS = 8
+_STEM_OUTPUT = b"stem output"
 _GRAPH = 7  # of a model
-_NODE, _INITIALIZER, _INPUT = 1, 5, 11  # of a graph
+_NODE, _INITIALIZER, _INPUT, _OUTPUT = 1, 5, 11, 12  # of a graph
 _NODE_INPUT, _NODE_OUTPUT, _OPERATOR, _ATTRIBUTE = 1, 2, 4, 5
 _ATTRIBUTE_NAME, _INTEGER, _INTEGERS, _ATTRIBUTE_TYPE = 1, 3, 8, 20
 _DIMENSIONS, _DATA_TYPE, _TENSOR_NAME, _RAW_DATA = 1, 2, 8, 9
@@ -73,15 +74,39 @@ def find_stem(model: bytes) -> Stem | None:
     return Stem(weights, bias[0] if bias else np.zeros(len(weights), np.float32), stride, pad, position)
 
 
+def _with_graph(model: bytes, parts: list[bytes | memoryview]) -> bytes:
+    others = [whole for number, _, whole in fields(memoryview(model)) if number != _GRAPH]
+    return b"".join([*others, heading(_GRAPH, sum(map(len, parts))), *parts])
+
+
+def _declared(name: bytes, shape: bytes = b"") -> bytes:
+    """A float32 input or output of a graph."""
+    return field(1, name) + field(2, field(1, field(1, _FLOAT) + shape))
+
+
+def only_stem(model: bytes, stem: Stem) -> bytes:
+    """The graph that ends with the stem."""
+    graph = list(fields(_graph(model)))
+    _, node, whole_node = graph[stem.node]
+    needed = values(node, _NODE_INPUT)
+    kept = [
+        whole
+        for number, value, whole in graph
+        if number == _INPUT or (number == _INITIALIZER and values(value, _TENSOR_NAME)[0] in needed)
+    ]
+    output = field(_OUTPUT, _declared(bytes(values(node, _NODE_OUTPUT)[0])))
+    return _with_graph(model, [whole_node, *kept, output])
+
+
 def without_stem(model: bytes, stem: Stem) -> bytes:
     """The graph whose input is the stem's output, as (batch, rows, columns, filters)."""
     graph, (filters, _, kernel, _) = _graph(model), stem.weights.shape
     sides = [(side + 2 * stem.pad - kernel) // stem.stride + 1 for side in _input_shape(graph)[1:]]
-    shape = b"".join(field(1, size) for size in (field(2, b"batch"), *(field(1, n) for n in (*sides, filters))))
-    declared = field(1, b"stem output") + field(2, field(1, field(1, _FLOAT) + field(2, shape)))
+    sizes = field(2, b"batch"), *(field(1, size) for size in (*sides, filters))
+    declared = _declared(_STEM_OUTPUT, field(2, b"".join(field(1, size) for size in sizes)))
     order = b"".join(field(_INTEGERS, axis) for axis in (0, 3, 1, 2))
     permutation = field(_ATTRIBUTE_NAME, b"perm") + order + field(_ATTRIBUTE_TYPE, _INTEGERS_TYPE)
-    transpose = field(_NODE_INPUT, b"stem output") + field(_OPERATOR, b"Transpose")
+    transpose = field(_NODE_INPUT, _STEM_OUTPUT) + field(_OPERATOR, b"Transpose")
 
     parts: list[bytes | memoryview] = []
     for position, (number, value, whole) in enumerate(fields(graph)):
@@ -90,5 +115,4 @@ def without_stem(model: bytes, stem: Stem) -> bytes:
             parts.append(field(_NODE, transpose + output + field(_ATTRIBUTE, permutation)))
         else:
             parts.append(field(_INPUT, declared) if number == _INPUT else whole)
-    others = [whole for number, _, whole in fields(memoryview(model)) if number != _GRAPH]
-    return b"".join([*others, heading(_GRAPH, sum(map(len, parts))), *parts])
+    return _with_graph(model, parts)

@@ -9,11 +9,13 @@ from msimg_cli.datasets.samples import Sample
 from msimg_cli.inference.prediction import Prediction
 
 
-def pooled(sample: Sample, parts: Sequence[Prediction]) -> Prediction:
+def mean_answer(sample: Sample, parts: Sequence[Prediction]) -> Prediction:
     """The mean of the probabilities. Outliers have no vote; if they are the majority, the whole is one.
 
     The parts are not independent evidence, so their agreement adds no confidence.
     """
+    if failed := [part for part in parts if part.status == "error"]:
+        return Prediction.failed(sample, failed[0].message)
     typical = [part for part in parts if part.status != "outlier"]
     mean = np.mean([list(part.probabilities.values()) for part in typical or parts], axis=0)
     digests = tuple(digest for part in parts for digest in part.digests)
@@ -33,4 +35,4 @@ def by_group(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
             yield parts[0]
         else:
             files = ";".join(dict.fromkeys(part.file for part in parts))
-            yield pooled(Sample(group, group=group, file=files), parts)
+            yield mean_answer(Sample(group, group=group, file=files), parts)
