@@ -26,7 +26,8 @@ def points_of(sample: Any, dataset: Dataset) -> Points:
     if isinstance(sample, Stack):
         assert dataset.patches
         _, height, width = sample.shape
-        corners = np.array(dataset.patches["centers"], np.int32) - (height // 2, width // 2)
+        centers = dataset.patches["preparation"]["settings"]["centers"]
+        corners = np.array(centers, np.int32) - (height // 2, width // 2)
         rows = np.repeat((corners[:, :1] + np.arange(height)).ravel(), sample.counts)
         columns = np.repeat(corners[:, 1].repeat(height), sample.counts) + sample.columns
         return Points(np.minimum(rows, dataset.binning.n_rows - 1), columns, sample.values.astype(np.float32))
