@@ -15,7 +15,7 @@ from msimg_cli.datasets.input_files import InputFile, find_input_files, identity
 from msimg_cli.datasets.labelling import check_named_labels, check_spelling, label_from_column, relabelled
 from msimg_cli.datasets.naming import with_ids
 from msimg_cli.datasets.samples import BadInput, Labelling, RawFile, Sample, Source, StoredDataset
-from msimg_cli.datasets.sheets import column_for, sheet_sources, to_sample
+from msimg_cli.datasets.sheets import column_for, sheet_sources, to_sample, with_section
 from msimg_cli.datasets.sources import map_samples, samples_of
 from msimg_cli.datasets.table_sources import NamedSpectra, join_sheet, name_spectra, table_sources
 from msimg_cli.errors import MsimgError
@@ -74,7 +74,7 @@ def _sources(files: Sequence[InputFile], label_column: str) -> tuple[list[Source
     for sheet in (file.path for file in files if file.kind == "sheet"):
         with _naming(sheet):
             with open_table(sheet) as table:
-                records = read_sheet(table)
+                records = with_section(read_sheet(table), [file.path for file in files])
             tables, rest = join_sheet(sheet, records, tables) if tables else (tables, records)
             if len(rest) == len(records) and column_for(records, FILE_NAMES) is not None:
                 resolved[sheet] = sheet_sources(sheet, records, label_column)

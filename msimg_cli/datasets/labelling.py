@@ -1,6 +1,7 @@
 """Labels: --label-column, --relabel and --exclude, and the checks on their spelling."""
 
 import csv
+import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -11,6 +12,8 @@ from msimg_cli.errors import MsimgError, UsageError
 from msimg_cli.tables.names import STANDARD, key
 
 SHEET_LABEL = "sheet_label"  # where the `label` column is kept when another gives the labels
+
+_SPACING = re.compile(r"[\s\u200b]|(?<=[^\W\d_])[-_](?=[^\W\d_])")
 
 
 def parse_labelling(column: str, relabel: list[str] | None, exclude: list[str] | None) -> Labelling:
@@ -92,7 +95,8 @@ def check_named_labels(labels: Collection[str], labelling: Labelling) -> None:
 
 
 def _plain(name: str) -> str:
-    return "".join(name.casefold().split())
+    """A hyphen or an underscore between letters is spacing too; that of ER- or 1-2 is not."""
+    return _SPACING.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
 def check_spelling(noun: str, names: Iterable[str]) -> None:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from msimg_cli.console import note
+from msimg_cli.readers.choose import stem
 
 
 class _Finder:
-    """Looks for names as Windows and macOS do: in any letter case and either Unicode form."""
+    """Looks for names as Windows and macOS show them: in any case or Unicode form, and without endings."""
 
     def __init__(self) -> None:
         self._listings: dict[Path, dict[str, list[str]]] = {}
@@ -19,7 +20,8 @@ class _Finder:
         if folder not in self._listings:
             self._listings[folder] = {}
             for name in next((dirs + files for _, dirs, files in os.walk(folder)), []):
-                self._listings[folder].setdefault(_loose(name), []).append(name)
+                for spelling in {_loose(name), _loose(stem(Path(name)))}:
+                    self._listings[folder].setdefault(spelling, []).append(name)
         return self._listings[folder]
 
     def find(self, folder: Path, parts: Sequence[str]) -> Path | None:

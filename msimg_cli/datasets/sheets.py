@@ -11,7 +11,7 @@ from msimg_cli.datasets.sheet_paths import locate_files
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers.choose import vendor_advice
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY
-from msimg_cli.tables.names import FILE_NAMES, find_column
+from msimg_cli.tables.names import FILE_NAMES, ID_NAMES, find_column
 from msimg_cli.tables.records import Record
 
 _SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -44,6 +44,22 @@ def column_for(records: Sequence[Record], names: Sequence[str]) -> str | None:
     return None if position is None else columns[position]
 
 
+def with_section(records: list[Record], inputs: Sequence[Path]) -> list[Record]:
+    """A table of pixels that names no file is of the imaging section that is given beside it."""
+    if not all(column_for(records, [axis]) for axis in "xy") or column_for(records, FILE_NAMES):
+        return records
+    sections = list(filter(_is_section, inputs))
+    if len(sections) == 1:
+        return [replace(row, cells=row.cells | {"file": str(sections[0].absolute())}) for row in records]
+    if sections or not column_for(records, ID_NAMES[:-2]):
+        raise MsimgError("it lists pixels but no file; add a `file` column, or give it with one imzML file")
+    return records
+
+
+def _is_section(path: Path) -> bool:
+    return path.suffix.lower() == ".imzml"
+
+
 def sheet_sources(sheet: Path, records: Sequence[Record], label_column: str) -> list[Source]:
     """One source for each row, but one for all the pixels of an imaging section."""
     file_column = column_for(records, FILE_NAMES) or "file"
@@ -59,7 +75,7 @@ def sheet_sources(sheet: Path, records: Sequence[Record], label_column: str) -> 
             sources.append(
                 BadInput(sample, f"{sheet}: {record.place} names no file; fill it in or remove it")
             )
-        elif x and y and path.suffix.lower() == ".imzml" and (record.cells[x] or record.cells[y]):
+        elif x and y and _is_section(path) and (record.cells[x] or record.cells[y]):
             if (path, polarity) not in sections:
                 sections[path, polarity] = {}
                 section = _source(path, Sample(""), polarity)

@@ -48,6 +48,8 @@ def name_spectra(path: Path, spectra: Spectra) -> NamedSpectra:
             )
         name = _file_stem(typed) if spectra.in_columns and "/" not in typed else typed
         named.append(Record(record.place, cells | {"sample": name or f"{stem(path)}#{position + 1}"}))
+    if spectra.remark:
+        note(f"{path}: {spectra.remark}")
     if spectra.faults.n_undetected:
         note(f"{path}: {spectra.faults.n_undetected:,} empty cells are read as 0, not detected")
     return NamedSpectra(

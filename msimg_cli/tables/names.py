@@ -16,10 +16,20 @@ ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", "name", "", "un
 SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median", "stdev"})
 RT_NAMES = ("rtmed", "rowretentiontime", "rt", "rtmin", "rts", "rtsec", "retentiontime", "retentiontimemin")
 
-_MZ = re.compile(r"(row)?(mz|mass|masses|moverz|masstocharge|masscharge)(med|da|th|u|amu|values?|array)?")
+_PLURALS = {"labels": "label", "groups": "group", "batches": "batch", "splits": "split"}
+_MZ = re.compile(
+    r"(row|peak|centroid|meas|measured|observed|x)?(mz|mass|masses|moverz|masstocharge|masscharge|thomp?sons)"
+    r"(med|da|th|u|amu|mz|values?|array)?"
+)
 _INTENSITY = re.compile(
-    r"(abs|absolute|rel|relative)?(int|i|intens|intensity|intensities|abundance|counts?|signal|height)"
-    r"(au|cps|counts|arbu|values?|array)?"
+    r"(abs|absolute|rel|relative|peak|y)?(int|i|intens|intensity|intensities|abund|abundance|counts?|signal"
+    r"|height|area)(au|cps|counts|arbu|values?|array)?"
+)
+_ANNOTATION = re.compile(
+    r"(mz|rt)(min|max|med)|npeaks|peakidx|mslevel|isotopes?|adducts?|pcgroup|featuregroup|metlin|fold|tstat"
+    r"|[pq]value|anova|charge|z|ccs|(drift)?time|id|no|index|point|row(id|number)?|name|featureid|formula"
+    r"|compound|annotation|score|mean|median|sd|rsd|cv|snr?|noise|baseline|res|resolution|fwhm|width|relative"
+    r"|area|height|"
 )
 _PAIR = re.compile(r"[MX]?(\d+(?:[.,]\d+)?)(?:T|/|@|_|mz_?)(\d+(?:[.,]\d+)?)(?:min|s)?(?:_\d+)?")
 _NUMBERED = re.compile(rf"(\D*?)({NUMBER.replace('[-+]?', '', 2)})(\D*)")
@@ -32,6 +42,22 @@ _LEAST_NUMBERED = 10  # fewer columns such as score1 and score2 are facts about 
 def key(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def standard_name(name: str) -> str | None:
+    """The standard column that `name` spells, if any."""
+    plain = _PLURALS.get(key(name), key(name))
+    return plain if plain in STANDARD else None
+
+
+def is_annotation(name: str) -> bool:
+    """Whether a column beside the m/z describes the peak, and is no sample."""
+    return _ANNOTATION.fullmatch(key(name)) is not None
+
+
+def is_corner(name: str) -> bool:
+    """Whether `name` can stand where the row of ids meets the column of m/z, or the other way round."""
+    return is_mz_name(name) or key(name) in (*ID_NAMES, "feature", "features", "featureid")
 
 
 def is_mz_name(name: str) -> bool:

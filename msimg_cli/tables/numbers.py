@@ -67,6 +67,8 @@ def read_number(cell: str, mark: str | None) -> float:
     """A cell's value, `MISSING` if it says that there is none, or `UNREADABLE`."""
     if not cell:
         return MISSING
+    if "_" in cell:  # Python would read 1_0 as 10
+        return UNREADABLE
     try:
         if mark != ",":
             return float(cell)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.storage import from_text_cell
-from msimg_cli.tables.names import STANDARD, key
+from msimg_cli.tables.names import standard_name
 from msimg_cli.tables.table import Table
 
 
@@ -20,7 +20,7 @@ def make_records(names: Sequence[str], rows: Sequence[Sequence[str]], places: Se
     """Columns with neither a name nor a value are dropped; the first of the unnamed is called ""."""
     columns: dict[str, int] = {}
     for position, typed in enumerate(names):
-        name = key(typed) if key(typed) in STANDARD else _text(typed, "the header")
+        name = standard_name(typed) or _text(typed, "the header")
         if not name and not any(row[position] for row in rows):
             continue
         if not name and position:

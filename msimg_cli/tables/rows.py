@@ -19,7 +19,7 @@ SPACES = " "  # as a delimiter, any run of white space
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 
 _QUOTED = re.compile(r'"[^"]*"')
-_SPACED_NUMBERS = re.compile(r"\d\.? +[-+.\d][-+.,\deE]*\s*$")
+_SPACED = re.compile(r'\d\.? +[-+.\d][-+.,\deE]*\s*$|\w" "\w')  # numbers, or text that R has quoted
 
 
 class Row:
@@ -90,8 +90,8 @@ def unclosed_quote(number: int) -> MsimgError:
     return MsimgError(f"line {number} opens a quotation mark that is not closed; close or remove it")
 
 
-def find_delimiter(lines: Sequence[str]) -> str:
-    """The one that cuts the most lines into equally many cells. A comma loses ties: it may be decimal."""
+def likely_delimiters(lines: Sequence[str]) -> list[str]:
+    """First the one that cuts most lines into equally many cells. A comma loses ties: it may be decimal."""
     lines = [line for line in lines if line.strip()]
 
     def agreement(delimiter: str) -> int:
@@ -99,9 +99,9 @@ def find_delimiter(lines: Sequence[str]) -> str:
         return max((n for count, n in counts.items() if count), default=0)
 
     scores = {delimiter: agreement(delimiter) for delimiter in "\t;"}
-    scores[SPACES] = sum(bool(_SPACED_NUMBERS.search(line[-100:])) for line in lines)
+    scores[SPACES] = sum(bool(_SPACED.search(line[-100:])) for line in lines)
     scores[","] = agreement(",")
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+    return sorted(filter(scores.get, scores), key=scores.__getitem__, reverse=True) or [","]
 
 
 @contextmanager

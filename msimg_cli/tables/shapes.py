@@ -1,5 +1,6 @@
 """Telling from a table's first rows what it is, and where its header lies."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,10 +16,13 @@ from msimg_cli.tables.names import (
     Features,
     find_column,
     find_features,
+    is_annotation,
+    is_corner,
     is_damaged_mz,
     is_intensity_name,
     is_mz_name,
     key,
+    standard_name,
 )
 from msimg_cli.tables.numbers import is_number, read_number
 from msimg_cli.tables.rows import Row
@@ -66,18 +70,30 @@ def is_point(row: Row) -> bool:
     )
 
 
+def _is_numbers(row: Row) -> bool:
+    return row.width > 1 and all(map(is_number, cells := list(filter(None, row.cells)))) and len(cells) > 1
+
+
+def is_comment(row: Row) -> bool:
+    return row.text.lstrip().startswith(COMMENTS) and not is_damaged_mz(row.first.partition(" ")[0])
+
+
 def _is_damaged_point(row: Row) -> bool:
     """Whether a row just above the points is one of them, and not a fact such as `Points,2000`."""
     numbers = list(map(is_number, row.cells))
-    if row.text.lstrip().startswith(COMMENTS) and not is_damaged_mz(row.first):
+    if is_comment(row):
         return False
     return row.width < 3 and any(numbers) and (numbers[0] or not row.first or is_damaged_mz(row.first))
 
 
 def two_columns(head: Sequence[Row]) -> Shape | None:
     points = [position for position, row in enumerate(head) if is_point(row)]
-    if not points or 2 * len(points) <= len(head) - points[0]:
+    if not points:
         return None
+    start = next(position for position, row in enumerate(head) if _is_numbers(row))
+    if 2 * len(points) <= sum(not is_comment(row) for row in head[start:]):
+        return None
+    points[0] = start
     while points[0] and _is_damaged_point(head[points[0] - 1]):
         points[0] -= 1
     above = head[: points[0]]
@@ -89,19 +105,15 @@ def two_columns(head: Sequence[Row]) -> Shape | None:
         named = key(above[-1].cells[1]) in _FACTS  # files or samples that are named by numbers
         return None if named else Shape("spectrum", points[0])
     if len(above) > 1 and any(key(row.first) == "label" and row.width == 2 for row in above[1:]):
-        header = [row.width == 2 and _is_corner(row.first) for row in above]
+        header = [row.width == 2 and is_corner(row.first) for row in above]
         if any(header) and not is_intensity_name(above[-1].cells[-1]):
             return Shape("wide", header.index(True), transposed=True)
     return Shape("spectrum", points[0])
 
 
-def _is_corner(name: str) -> bool:
-    return is_mz_name(name) or key(name) in (*ID_NAMES, "feature", "features", "featureid")
-
-
 def _standard_names(names: Sequence[str]) -> set[str]:
-    keys = {key(name) for name in names[:_MOST_SHEET_COLUMNS]}
-    return {"file" if name in FILE_NAMES else name for name in keys} & set(STANDARD)
+    found = ("file" if key(n) in FILE_NAMES else standard_name(n) for n in names[:_MOST_SHEET_COLUMNS])
+    return set(filter(None, found))
 
 
 def _sheet(head: Sequence[Row], least: int) -> Shape | None:
@@ -134,7 +146,8 @@ def _sheet_in_columns(head: Sequence[Row]) -> Shape | None:
     width = max(row.width for row in head if _standard_names([row.first]))
     if any(row.width > width and _has_features(row) for row in head):
         return None  # they were facts above a wide table
-    start = next(n for n, row in enumerate(head) if _standard_names([row.first]) or row.span >= max(width, 3))
+    facts = (n for n, row in enumerate(head) if row.width > 1 and row.span >= max(width, 3))
+    start = min(next(facts, len(head)), next(n for n, name in enumerate(firsts) if _standard_names([name])))
     return Shape("sheet" if "file" in names else "labels", start, transposed=True)
 
 
@@ -143,7 +156,8 @@ def _labels_by_id(head: Sequence[Row]) -> Shape | None:
     header = _header_position(head)
     names = head[header].cells
     by_id = len(names) > 1 and find_column(names, ID_NAMES[:-2]) is not None
-    return Shape("labels", header) if by_id and len(head) > header + 1 else None
+    by_pixel = len(names) > 2 and {"x", "y"} <= set(map(key, names))
+    return Shape("labels", header) if (by_id or by_pixel) and len(head) > header + 1 else None
 
 
 def _named_mz(head: Sequence[Row]) -> Shape | None:
@@ -156,7 +170,7 @@ def _named_mz(head: Sequence[Row]) -> Shape | None:
             per_sample = any(name.lower().startswith("datafile:") for name in names)
             if not per_sample and any(map(is_intensity_name, names)) and _is_peak_list(names):
                 return Shape("spectrum", position + 1)
-            if per_sample or find_column(names, RT_NAMES) is not None or not _is_corner(names[0]):
+            if per_sample or find_column(names, RT_NAMES) is not None or not is_corner(names[0]):
                 return Shape("export", position)
             if not is_mz_name(names[0]) and not _has_features(row):
                 return Shape("export", position)
@@ -166,20 +180,27 @@ def _named_mz(head: Sequence[Row]) -> Shape | None:
 
 
 def _is_peak_list(names: Sequence[str]) -> bool:
-    """Samples may be called I or Signal, so such a short name decides only beside few others."""
-    return len(names) < 6 or any(key(name).startswith(("intens", "abund")) for name in names)
+    """Samples may be called I or Signal, so such a name decides only if no other could be a sample's."""
+    others = [name for name in names if not is_mz_name(name) and not is_intensity_name(name)]
+    plain = any(is_intensity_name(name) and re.search("intens|abund", key(name)) for name in names)
+    return plain or all(is_annotation(name) or key(name) in (*RT_NAMES, *STANDARD) for name in others)
 
 
 def _header_position(head: Sequence[Row]) -> int:
     """The first row that is as wide as the table, but for the corner cell that R leaves out."""
-    rows = [(n, row) for n, row in enumerate(head) if not row.text.startswith("#") or _is_corner(row.first)]
+    rows = [(n, row) for n, row in enumerate(head) if not row.text.startswith("#") or is_corner(row.first)]
     widths = Counter(row.width for _, row in rows)
     width = max(widths, key=lambda n: (widths[n] * n, n), default=0)
     span = max((row.span for _, row in rows if row.width == width), default=0)
     # A title may have more commas than the table has columns.
-    fits = (n for n, row in rows if row.width >= width and (row.width <= span or _is_corner(row.first)))
+    fits = (n for n, row in rows if row.width >= width and (row.width <= span or is_corner(row.first)))
     position = next(fits, 0)
-    return position - 1 if position and width > 3 and head[position - 1].width == width - 1 else position
+    cornerless = position and width > 3 and head[position - 1].width == width - 1
+    return position - 1 if cornerless and not _is_header(head[position]) else position
+
+
+def _is_header(row: Row) -> bool:
+    return is_corner(row.first) or bool(_standard_names(row.cells))
 
 
 def _wide(head: Sequence[Row]) -> Shape | None:
@@ -191,11 +212,13 @@ def _wide(head: Sequence[Row]) -> Shape | None:
         return None
     if all(map(is_number, names)):
         return in_rows if _is_axis(names, below) else _refuse_headless(len(names))
-    if not down.certainty or not _is_corner(names[0]) or _standard_names(names[1:]):
+    counts = down.manner == "mz" and all(number.isdigit() for number in down.numbers)
+    if key(names[0]) in _FACTS and down.certainty > across.certainty:  # the labels stand above the ids
+        return in_columns if not counts or any(map(is_corner, filter(None, below))) else None
+    if not down.certainty or not is_corner(names[0]) or _standard_names(names[1:]):
         return in_rows if across.certainty else None
     if is_mz_name(names[0]) or any(key(name) in _FACTS for name in below):
         return in_columns
-    counts = down.manner == "mz" and all(number.isdigit() for number in down.numbers)
     if across.certainty == 2 and (counts or down.certainty == 1 or len(across.positions) < len(names) - 1):
         return in_rows
     if down.certainty > across.certainty and not counts:

@@ -40,6 +40,7 @@ class Spectra:
     intensities: np.ndarray  # float32 (records, features); meaningless for a sample with a fault
     faults: Faults
     in_columns: bool = False  # then the ids are the names of columns, and often those of files
+    remark: str = ""  # on a choice of columns that the user should be able to check
 
 
 def misfit(row: Row, names: Sequence[str], n_named: int) -> str | None:

@@ -11,10 +11,10 @@ import numpy as np
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables.blocks import parse_block
-from msimg_cli.tables.names import RT_NAMES, is_damaged_mz, is_intensity_name, is_mz_name, key
+from msimg_cli.tables.names import RT_NAMES, is_intensity_name, is_mz_name, key
 from msimg_cli.tables.numbers import DECIMAL, decimal_mark, is_number, proven_mark, read_number
-from msimg_cli.tables.rows import SPACES, Row, split_rows
-from msimg_cli.tables.shapes import COMMENTS, Shape, is_point, two_columns
+from msimg_cli.tables.rows import SPACES, split_rows
+from msimg_cli.tables.shapes import Shape, is_comment, is_point, two_columns
 from msimg_cli.tables.table import Table
 
 _POINT = DECIMAL.replace("[.,]", r"\.")
@@ -22,7 +22,7 @@ _POINT = DECIMAL.replace("[.,]", r"\.")
 _PAIR = rf"{_POINT} *(?P<comma>,) *{_POINT}|{DECIMAL} *[\t; ] *{DECIMAL}"
 _PLAIN_START = re.compile(rf"(?P<above>(?:(?:[ \t]*[^-+.\d\s].*)?\n){{0,150}}?)(?: *(?:{_PAIR}) *\n){{4}}")
 _OF_MANY_SPECTRA = ("sample", "file", "label", "scan", "spectrum", *RT_NAMES)
-_LEAST_TELLING_POINTS = 6
+_LEAST_TELLING_POINTS, _LEAST_SWEEP_POINTS = 6, 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
     first = table.shape.header
     above = table.head[first - 1] if first else None
     rest = chain(table.head[first + 1 :], table.rest)
-    rows = table.head[first : first + 1] + [row for row in rest if not _is_comment(row)]
+    rows = table.head[first : first + 1] + [row for row in rest if not is_comment(row)]
     if not rows:
         raise MsimgError("it has a header but no points; export it again")
     names = above.cells if above else []
@@ -112,7 +112,7 @@ def _named_positions(names: Sequence[str]) -> list[int] | None:
         raise MsimgError(
             "it has several m/z or intensity columns of one name; save one spectrum in each file"
         )
-    intensity.sort(key=lambda position: not key(names[position]).startswith(("int", "abs")))
+    intensity.sort(key=lambda position: [word in key(names[position]) for word in ("rel", "area")])
     return [mz[0], intensity[0]] if mz and intensity else None
 
 
@@ -123,10 +123,6 @@ def _check_single(names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
                 f"its column {name!r} shows that it lists several spectra one under another; "
                 "save one spectrum in each file, or a wide table with one column for each m/z"
             )
-
-
-def _is_comment(row: Row) -> bool:
-    return row.text.lstrip().startswith(COMMENTS) and not is_damaged_mz(row.first.partition(" ")[0])
 
 
 def _two_names(above: Sequence[str]) -> list[str]:
@@ -159,4 +155,18 @@ def _oriented(first: np.ndarray, second: np.ndarray, names: Sequence[str]) -> tu
         raise MsimgError(
             f"{first.min():g} cannot be an m/z; add a header that names the columns: mz, intensity"
         )
+    _check_one_sweep(first)
     return np.ascontiguousarray(first), np.ascontiguousarray(second)
+
+
+def _check_one_sweep(mz: np.ndarray) -> None:
+    """A peak list may be in any order, but long rising stretches over one range are several scans."""
+    restarts = (mz[1:] < mz[:-1]).nonzero()[0] + 1
+    if 0 < len(restarts) < len(mz) / _LEAST_SWEEP_POINTS:
+        one, other = np.split(mz, restarts[:2])[:2]
+        shared = min(one[-1], other[-1]) - max(one[0], other[0])
+        if min(len(one), len(other)) >= _LEAST_SWEEP_POINTS and shared > np.ptp(mz) / 2:
+            raise MsimgError(
+                f"its m/z start again after point {restarts[0]}, so it lists several spectra one under "
+                "another; save one spectrum in each file"
+            )

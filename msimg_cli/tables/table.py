@@ -9,7 +9,7 @@ from pathlib import Path
 from msimg_cli.console import some
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables.names import find_column
-from msimg_cli.tables.rows import Row, bounded_lines, find_delimiter, open_text, split_rows
+from msimg_cli.tables.rows import Row, bounded_lines, likely_delimiters, open_text, split_rows
 from msimg_cli.tables.shapes import Shape, UnknownTableError, find_shape
 from msimg_cli.tables.workbook import is_workbook, worksheets
 
@@ -40,8 +40,15 @@ class Table:
         """The rows under the header, without comments or the copies of the header that joined files have."""
         header = self.header
         for row in chain(self.head[self.shape.header + 1 :], self.rest):
-            if not (row.text.startswith("#") and row.span != header.span) and row.text != header.text:
+            if not (row.text.startswith("#") and _is_remark(row, header)) and row.text != header.text:
                 yield row
+
+
+def _is_remark(row: Row, header: Row) -> bool:
+    """An id may start with # too, and its row must not be lost for lacking a cell."""
+    if row.text.startswith(("# ", "##")):
+        return row.width == 1 or row.span != header.span
+    return row.span == 1 < header.span and not row.text[1:2].isdigit()
 
 
 def is_table(path: Path) -> bool:
@@ -65,7 +72,21 @@ def open_table(path: Path) -> Iterator[Table]:
             size += len(line)
             if size > _HEAD_CHARACTERS and len(start) >= _LEAST_HEAD_LINES:
                 break
-        yield _table(split_rows(chain(start, lines), find_delimiter(start)), len(start))
+        yield _table(split_rows(chain(start, lines), _delimiter(start)), len(start))
+
+
+def _delimiter(lines: list[str]) -> str:
+    """Commas in a title or in notes can outnumber the semicolons, so the likeliest must also give a table."""
+    likely = likely_delimiters(lines)
+    for delimiter in likely if len(likely) > 1 else ():
+        try:
+            find_shape(list(split_rows(iter(lines), delimiter)))
+        except UnknownTableError:
+            continue
+        except MsimgError:  # it is a table, and reading it will name the fault
+            pass
+        return delimiter
+    return likely[0]
 
 
 def _table(rows: Iterator[Row], head_size: int) -> Table:

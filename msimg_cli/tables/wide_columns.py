@@ -1,18 +1,19 @@
 """A table of many spectra with the samples in columns, which is also how features are exported."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from msimg_cli.console import some
 from msimg_cli.errors import MsimgError
-from msimg_cli.tables.exports import Export, read_export_axis, read_export_header
+from msimg_cli.tables.exports import Export, holds_text, read_export_axis, read_export_header
 from msimg_cli.tables.matrix import GrowingMatrix, NumberColumns
 from msimg_cli.tables.names import (
     SUMMARIES,
     Axis,
     Features,
     find_features,
+    is_corner,
     is_damaged_mz,
     key,
     mark_of,
@@ -29,9 +30,11 @@ def read_samples_in_columns(table: Table) -> Spectra:
     """Rows that name no feature, such as `label` or `age`, hold facts about the samples."""
     names, below = table.names, table.head[table.shape.header + 1 :]
     export = read_export_header(names, below) if table.shape.kind == "export" else None
-    samples = export.samples if export else _sample_columns(names, below)
     first_features = find_features([] if export else [row.first for row in below])
-    facts: list[tuple[str, list[str]]] = []
+    samples = (
+        export.samples if export else _sample_columns(names, [below[n] for n in first_features.positions])
+    )
+    facts = [("sample" if export or is_corner(names[0]) else names[0], list(samples.values()))]
 
     def feature_rows(rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
@@ -41,7 +44,8 @@ def read_samples_in_columns(table: Table) -> Spectra:
                     raise MsimgError(cause)
                 yield row
             elif key(name) and key(name) not in SUMMARIES:
-                facts.append((name, row.at(list(samples))))
+                is_id = is_corner(name) and "sample" not in dict(facts)
+                facts.append(("sample" if is_id else name, row.at(list(samples))))
 
     columns = NumberColumns(list(samples), len(names), mark_of(first_features))
     matrix = GrowingMatrix(len(samples))
@@ -64,17 +68,31 @@ def read_samples_in_columns(table: Table) -> Spectra:
     else:
         axis = _first_column_axis(described[0], table.header.delimiter, columns.proven)
     axis, order = axis.rising()
-    cells = list(zip(samples.values(), *(values for _, values in facts), strict=True))
+    cells = list(zip(*(values for _, values in facts), strict=True))
     places = [f"column {position + 1}" for position in samples]
-    records = make_records(["sample", *(name for name, _ in facts)], cells, places)
+    records = make_records([name for name, _ in facts], cells, places)
     by_feature = matrix.finish() if order is None else matrix.finish()[order]
-    return Spectra(records, axis, np.ascontiguousarray(by_feature.T), faults, in_columns=True)
+    chosen = not export.certain if export else any(names[position] for position in columns.others[1:])
+    remark = _choice(names, samples) if chosen else ""
+    return Spectra(records, axis, np.ascontiguousarray(by_feature.T), faults, in_columns=True, remark=remark)
 
 
-def _sample_columns(names: Sequence[str], below: Sequence[Row]) -> dict[int, str]:
-    unnamed = [position for position, name in enumerate(names) if position and not name]
-    empty = {position for position in unnamed if not any(row.at([position])[0] for row in below)}
-    return {position: name for position, name in enumerate(names) if position and position not in empty}
+def _choice(names: Sequence[str], samples: Mapping[int, str]) -> str:
+    others = [name for position, name in enumerate(names) if name and position not in samples]
+    return f"its samples are {some(samples.values())}; {some(others, 20)} describe the features"
+
+
+def _sample_columns(names: Sequence[str], features: Sequence[Row]) -> dict[int, str]:
+    """Every column after the first, but for those of words and those with neither a name nor a value."""
+    samples = {
+        position: name
+        for position, name in enumerate(names[1:], 1)
+        if name or any(row.at([position])[0] for row in features)
+        if (features and is_number(features[0].at([position])[0])) or not holds_text(position, features)
+    }
+    if not samples:
+        raise MsimgError("it has no column of intensities; export it again")
+    return samples
 
 
 def _fact(row: Row, features: Features) -> str | None:
@@ -91,7 +109,7 @@ def _export_fact(row: Row, export: Export) -> str | None:
     mz, rt = row.at([export.mz, export.mz if export.rt is None else export.rt])
     if is_number(mz) or is_number(rt) or any(map(str.isdigit, mz or row.first)):
         return None
-    return next(filter(key, (mz, row.first, rt)), "") if mz or row.first else None
+    return next(filter(key, (mz, row.first, rt)), "" if mz or row.first else None)
 
 
 def _first_column_axis(names: Sequence[str], delimiter: str, hint: str | None) -> Axis:
