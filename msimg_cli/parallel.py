@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
@@ -71,7 +71,11 @@ def _run_with(jobs: int, function: Callable[[T], R], item: T) -> R:
     return function(item)
 
 
-def _on_threads(function: Callable[[T], R], items: Sequence[T], jobs: int) -> Iterator[R]:
+def on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
+    """`map(function, items)`, in order. `items` may be lazy."""
+    if jobs < 2:
+        yield from map(function, items)
+        return
     from collections import deque
     from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -119,10 +123,8 @@ def spread(
     results: Iterator[R]
     if workers == "processes" and (jobs > 1 or on_cluster()):
         results = _on_processes(function, items, jobs)
-    elif workers == "threads" and jobs > 1:
-        results = _on_threads(function, items, jobs)
     else:
-        results = map(function, items)
+        results = on_threads(function, items, jobs if workers == "threads" else 1)
     return progress(results, len(items), title) if title else results
 
 
