@@ -31,14 +31,14 @@ def pull(
 ) -> None:
     """Download or update a model, check its hashes, and print its folder."""
     from msimg_cli import console
-    from msimg_cli.hub.pull import copy_model
+    from msimg_cli.hub.pull import checked_files, copy_model
     from msimg_cli.hub.resolve import resolve_model
-    from msimg_cli.inference.model import Model
 
     folder = resolve_model(model, refresh=True)
-    Model.open(folder)
     if output:
         copy_model(folder, output, force)
+    else:
+        checked_files(folder)
     console.result(str(output or folder))
 
 
@@ -71,7 +71,9 @@ def push(
 def build(
     recipe: Annotated[
         Literal["cumulative", "rat-brain"],
-        Argument(metavar="RECIPE", help="cumulative, or rat-brain, which also builds scenario-a and scenario-b."),
+        Argument(
+            metavar="RECIPE", help="cumulative, or rat-brain, which also builds scenario-a and scenario-b."
+        ),
     ],
     data: Annotated[Path, Argument(metavar="DATA", help="The folder of the recipe's public data.")],
     output: Annotated[Path, Option("-o", "--output", metavar="FOLDER", help="The folder to write.")],

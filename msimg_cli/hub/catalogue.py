@@ -55,7 +55,7 @@ def _entry(path: Path, name: str, table: object) -> CatalogueEntry:
     entry = CatalogueEntry(name.lower(), **table, catalogue=path)
     if not (entry.source or entry.recipe or entry.same_as):
         raise MsimgError(f'{path}: [{name}] has no source; add source = "hf://org/repo", or a folder')
-    return entry
+    return replace(entry, sha256=entry.sha256.lower())
 
 
 def read_catalogue(path: Path) -> dict[str, CatalogueEntry]:

@@ -30,7 +30,7 @@ _STAGE_KEYS = ("classes", "n_samples", "learner")
 _METRICS_KEYS = (
     *("protocol", "learner", "accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "intervals", "chance"),
     *("n_samples", "n_groups", "classes", "per_class", "confusion_matrix", "log_loss", "calibration_error"),
-    *("fold_models", "permutation"),
+    *("fold_models", "permutation", "batches_left_out"),
 )
 _WITHHELD = "The details may name samples, and stay with those who trained the model."
 _ABSOLUTE_PATH = re.compile(r"(?:^|[\s=\"'(])(?:~?/[^/\s]+/|[A-Za-z]:[\\/]|\\\\\w)")
@@ -85,7 +85,8 @@ def _sample_names(model: Model) -> set[str]:
     if not (model.folder / PREDICTIONS).is_file():
         return set()
     with (model.folder / PREDICTIONS).open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        names = {from_text_cell(row.get("sample") or "") for row in csv.DictReader(file)}
+        rows = list(csv.DictReader(file))
+    names = {from_text_cell(row.get(column) or "") for row in rows for column in ("sample", "group")}
     # A number says nothing, and could be any key.
     return {name for name in names - set(model.classes) if name and not name.isdigit()}
 
@@ -99,7 +100,7 @@ def _check_states(model: Model, config: Json, files: dict[str, Path]) -> None:
     for text in _texts(states):
         if text in names or _ABSOLUTE_PATH.search(text):
             raise MsimgError(
-                f"{model.folder}: not published, because its fitted state holds {text!r}, a sample's name or "
+                f"{model.folder}: not published, because its fitted state holds {text!r}, a sample's or group's name or "
                 "a local path; the plugin that trained it must leave that out"
             )
 
@@ -119,4 +120,6 @@ def publication_of(model: Model, card: Path | None = None) -> Publication:
         written[METRICS] = _json_bytes(metrics)
         config["files"][METRICS] = hashlib.sha256(written[METRICS]).hexdigest()
     written[CONFIG] = _json_bytes(sealed(config))
-    return Publication({**written, **copied}, hashlib.sha256(written[CONFIG]).hexdigest(), holds_samples(config))
+    return Publication(
+        {**written, **copied}, hashlib.sha256(written[CONFIG]).hexdigest(), holds_samples(config)
+    )

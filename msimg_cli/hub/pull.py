@@ -9,7 +9,7 @@ from msimg_cli import console
 from msimg_cli.errors import MsimgError
 from msimg_cli.hub import client
 from msimg_cli.hub.address import Address
-from msimg_cli.hub.seal import seal_is_broken
+from msimg_cli.hub.seal import is_sealed, seal_holds
 from msimg_cli.inference.model import CARD, CONFIG, METRICS, MODEL_FOLDER, Model, sha256
 from msimg_cli.outputs import output_folder
 
@@ -21,12 +21,18 @@ def _has_hash(expected: str, path: Path) -> bool:
 
 
 def _config_is_intact(pinned_sha256: str, path: Path) -> bool:
-    if pinned_sha256:
-        return _has_hash(pinned_sha256.lower(), path)
+    """A whole model that is not the pinned one is intact, and stays in the cache for those who name it."""
+    if _has_hash(pinned_sha256, path):
+        return True
     try:
-        return not seal_is_broken(json.loads(path.read_bytes()))
-    except (ValueError, TypeError):
+        config = json.loads(path.read_bytes())
+    except ValueError:
         return False
+    return seal_holds(config) if is_sealed(config) else not pinned_sha256
+
+
+def _is_pinned_one(pinned_sha256: str, config: Path) -> bool:
+    return not pinned_sha256 or _has_hash(pinned_sha256, config)
 
 
 def _files(folder: Path, address: Address) -> dict[str, str]:
@@ -41,7 +47,7 @@ def _files(folder: Path, address: Address) -> dict[str, str]:
 
 def _from_cache(address: Address, config_sha256: str) -> Path | None:
     config = client.cached(address, CONFIG)
-    if config is None or not _config_is_intact(config_sha256, config):
+    if not (config and _config_is_intact(config_sha256, config) and _is_pinned_one(config_sha256, config)):
         return None
     folder = config.parent
     whole = all(_has_hash(expected, folder / name) for name, expected in _files(folder, address).items())
@@ -51,6 +57,11 @@ def _from_cache(address: Address, config_sha256: str) -> Path | None:
 def _from_hub(address: Address, config_sha256: str) -> Path:
     pinned = Address(address.repo, client.commit_of(address, CONFIG))
     folder = client.fetch(pinned, CONFIG, partial(_config_is_intact, config_sha256)).parent
+    if not _is_pinned_one(config_sha256, folder / CONFIG):
+        raise MsimgError(
+            f"{address}: not the model whose sha256 is in the catalogue; "
+            "correct the entry with the one that `msimg zoo push` printed"
+        )
     files = _files(folder, address)
     for name, expected in files.items():
         client.fetch(pinned, name, partial(_has_hash, expected))
@@ -75,13 +86,16 @@ def pull_model(address: Address, config_sha256: str = "", refresh: bool = False)
         return folder
 
 
+def checked_files(folder: Path) -> dict[str, Path]:
+    """What makes up a model, by name. Predictions and the report are no part of it."""
+    model = Model.open(folder)
+    extras = {name: folder / name for name in (CONFIG, *_FOR_PEOPLE) if (folder / name).is_file()}
+    return extras | {name: model.file(name) for name in model.config["files"]}
+
+
 def copy_model(folder: Path, target: Path, force: bool) -> None:
     """Copy contents, where the cache has links, so that the folder can be carried to another machine."""
-    model = Model.open(folder)
-    extras = [name for name in (CONFIG, *_FOR_PEOPLE) if (folder / name).is_file()]
-    sources = {name: folder / name for name in extras} | {
-        name: model.file(name) for name in model.config["files"]
-    }
+    sources = checked_files(folder)
     with output_folder(target, MODEL_FOLDER, force, job=sha256(folder / CONFIG)) as draft:
         for name, source in sources.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)

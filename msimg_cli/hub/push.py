@@ -94,7 +94,9 @@ def _targets(model: str, destination: str) -> list[tuple[CatalogueEntry, Path, A
         return [(CatalogueEntry(address.repo.partition("/")[2].lower()), resolve_model(model), address)]
     local = [entry for entry in read_catalogue(Path(model)).values() if entry.source and not entry.on_hub]
     if not local or "/" in destination.removeprefix(SCHEME).rstrip("/"):
-        raise MsimgError(f"{model}: a catalogue of local folders is pushed to an organisation, as in hf://org")
+        raise MsimgError(
+            f"{model}: a catalogue of local folders is pushed to an organisation, as in hf://org"
+        )
     return [(e, resolve_entry(e), Address.parse(f"{destination.rstrip('/')}/{e.name}")) for e in local]
 
 

@@ -48,7 +48,7 @@ def resolve_entry(entry: CatalogueEntry, refresh: bool = False) -> Path:
         return _from_hub(entry.source, entry.sha256, refresh)
     if not (entry.folder / CONFIG).is_file():
         raise MsimgError(f"{entry.catalogue}: the source of [{entry.name}], {entry.folder}, is not a model")
-    if entry.sha256 and sha256(entry.folder / CONFIG) != entry.sha256.lower():
+    if entry.sha256 and sha256(entry.folder / CONFIG) != entry.sha256:
         raise MsimgError(f"{entry.folder}: not the model whose sha256 is in {entry.catalogue}")
     return entry.folder
 

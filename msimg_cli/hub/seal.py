@@ -17,5 +17,9 @@ def sealed(config: Json) -> Json:
     return {**config, _KEY: _hash(config)}
 
 
-def seal_is_broken(config: Json) -> bool:
-    return _KEY in config and config[_KEY] != _hash(config)
+def is_sealed(config: object) -> bool:
+    return isinstance(config, dict) and _KEY in config
+
+
+def seal_holds(config: Json) -> bool:
+    return config[_KEY] == _hash(config)

@@ -4,20 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from msimg_cli.console import printable
+from msimg_cli.reports import wording
 from msimg_cli.storage import Json
 
 _FRONT_MATTER = "---\nlibrary_name: msimg\ntags:\n- mass-spectrometry\n---"
-_SCORES = {
-    "balanced_accuracy": "Balanced accuracy",
-    "accuracy": "Accuracy",
-    "macro_f1": "Macro F1",
-    "roc_auc": "ROC AUC",
-}
-_PROTOCOLS = {
-    "cv": "cross-validation",
-    "holdout": "a held-out test part",
-    "repeated": "repeated 60/20/20 splits",
-}
 # What Markdown, HTML, a table, a formula or an automatic link would act on.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&#!~$@:]|(?<=www)\.", re.IGNORECASE)
 
@@ -33,12 +23,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def holds_samples(config: Json) -> bool:
-    """Whether a classifier keeps training samples whole, as an SVM keeps its support vectors."""
-    return any(member["classifier"].get("holds_samples") for member in config.get("members", ()))
-
-
-def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"
+    """Whether a fitted state keeps training samples whole, as an SVM keeps its support vectors."""
+    states = [(member["classifier"], member["preparation"]["settings"]) for member in config["members"]]
+    return any(state.get("holds_samples") for pair in states for state in pair)
 
 
 def _input(config: Json) -> str:
@@ -63,25 +50,12 @@ def _input(config: Json) -> str:
 def _scores(metrics: Json) -> list[str]:
     if "balanced_accuracy" not in metrics:
         return ["This model was not scored."]
-    intervals = metrics.get("intervals", {})
-    overall = [
-        (title, _figure(metrics[key]), " to ".join(map(_figure, intervals.get(key) or ())))
-        for key, title in _SCORES.items()
-        if metrics.get(key) is not None
-    ]
-    per_class = [
-        (name, row["n"], *(_figure(row.get(key)) for key in ("sensitivity", "specificity", "precision")))
-        for name, row in metrics.get("per_class", {}).items()
-    ]
-    protocol = metrics.get("protocol", "")
+    sentences = wording.score_sentence(metrics), wording.basis_sentence(metrics)
     ungrouped = "**Samples of one group stood on both sides of the splits, which inflates the scores.**"
     return [
-        f"Scored by {_PROTOCOLS.get(protocol, as_text(protocol))} on {metrics.get('n_samples')} samples in "
-        f"{metrics.get('n_groups')} groups. Guessing gives a balanced accuracy of "
-        f"{_figure(metrics.get('chance'))}.",
+        as_text(" ".join([*sentences, *wording.check_sentences(metrics)])),
         *([ungrouped] if metrics.get("plan", {}).get("ignore_groups") else []),
-        table(("Score", "Value", "95 % interval"), overall),
-        table(("Class", "Samples", "Sensitivity", "Specificity", "Precision"), per_class),
+        *(table(rows[0], rows[1:]) for rows in (wording.score_table(metrics), wording.class_table(metrics))),
     ]
 
 
@@ -98,7 +72,7 @@ def _limits(metrics: Json) -> list[str]:
 
 
 def _classifier(config: Json, metrics: Json) -> list[str]:
-    embedded = "**This model's files hold training samples: its support vectors can be read from them.**"
+    embedded = "**This model's files hold training samples, which any reader can recover.**"
     return [
         f"# Mass-spectrometry classifier: {as_text(config.get('learner', 'msimg'))}",
         "```sh\nmsimg predict MODEL sample.mzML   # MODEL is this folder, or its hf://org/repo address\n```",

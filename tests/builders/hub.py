@@ -5,9 +5,13 @@ import hashlib
 import json
 import re
 import threading
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
+
+import pytest
+from huggingface_hub import constants
 
 TOKEN = "hf_token_of_the_stand_in"
 _REPO = r"([^/]+/[^/]+)"
@@ -143,7 +147,9 @@ class Hub(ThreadingHTTPServer):
             if key == "deletedFile":
                 del files[value["path"]]
             elif key != "header":
-                content = self._large[value["oid"]] if key == "lfsFile" else base64.b64decode(value["content"])
+                content = (
+                    self._large[value["oid"]] if key == "lfsFile" else base64.b64decode(value["content"])
+                )
                 files[value["path"]] = content
                 self.received += content
         commit = self.repos[name].commit(files, revision)
@@ -155,3 +161,39 @@ class Hub(ThreadingHTTPServer):
             raise RefusalError(404, "EntryNotFound")
         headers = {"X-Repo-Commit": commit, "ETag": f'"{hashlib.sha256(files[file]).hexdigest()}"'}
         return self.garble.get(file, bytes)(files[file]), headers
+
+
+@contextmanager
+def hub_in_use(home):
+    """A running stand-in, to which this process and its children send all that is meant for a hub."""
+    hub = Hub()
+    variables = {
+        "HF_ENDPOINT": hub.url,
+        "HF_HOME": home,
+        "HF_HUB_CACHE": home / "hub",
+        "HF_TOKEN": TOKEN,
+        "HF_TOKEN_PATH": home / "token",
+        "HF_HUB_DISABLE_XET": 1,
+        "HF_HUB_DISABLE_TELEMETRY": 1,
+        "HF_HUB_OFFLINE": 0,
+        "NO_PROXY": "127.0.0.1",
+    }
+    read_at_import = {
+        "ENDPOINT": hub.url,
+        "HUGGINGFACE_CO_URL_TEMPLATE": hub.url + "/{repo_id}/resolve/{revision}/{filename}",
+        "HF_HUB_CACHE": str(home / "hub"),
+        "HF_TOKEN_PATH": str(home / "token"),
+        "HF_HUB_DISABLE_XET": True,
+        "HF_HUB_DISABLE_TELEMETRY": True,
+        "HF_HUB_OFFLINE": False,
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MSIMG_CATALOGUE", raising=False)
+        for name, value in variables.items():
+            patch.setenv(name, str(value))
+        for name, value in read_at_import.items():
+            patch.setattr(constants, name, value)
+        try:
+            yield hub
+        finally:
+            hub.stop()

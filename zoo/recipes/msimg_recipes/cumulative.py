@@ -58,7 +58,15 @@ def bin_table(path: Path, target: Path, n_bins: int | None = None) -> Dataset:
 
 def _about(datasets: list[Dataset], build: Build) -> str:
     rows = [
-        (stage.name, stage.content, len(data), data.binning.n_bins, stage.credit, stage.package, stage.licence)
+        (
+            stage.name,
+            stage.content,
+            len(data),
+            data.binning.n_bins,
+            stage.credit,
+            stage.package,
+            stage.licence,
+        )
         for stage, data in zip(STAGES, datasets, strict=True)
     ]
     given = {"backbone": build.backbone, "bins": build.n_bins, "epochs": build.epochs, "seed": build.seed}
@@ -76,7 +84,9 @@ def _about(datasets: list[Dataset], build: Build) -> str:
 def build_models(tables: Path, output: Path, build: Build, force: bool) -> None:
     """Write one trunk-only model, from the folder that holds a wide table for each of `STAGES`."""
     paths = [table_path(tables, stage.name) for stage in STAGES]
-    job = fingerprint(replace(build, device=""), [(path.stat().st_size, path.stat().st_mtime) for path in paths])
+    job = fingerprint(
+        replace(build, device=""), [(path.stat().st_size, path.stat().st_mtime) for path in paths]
+    )
     learner = build.learner()
     with output_folder(output, MODEL_FOLDER, force, job) as draft:
         work = draft / "work"

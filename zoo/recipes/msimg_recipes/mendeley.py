@@ -125,7 +125,9 @@ def bin_set(download: Path, paper_set: PaperSet, n_bins: int, target: Path) -> D
     if paper_set.endings == _SCANS:
         request = replace(request, mode="scans", min_tic=MIN_TIC)
     if build_dataset(sources, target, request, force=False).failures:
-        raise MsimgError(f"{download}: some of {paper_set.name} cannot be read, as said above; download it again")
+        raise MsimgError(
+            f"{download}: some of {paper_set.name} cannot be read, as said above; download it again"
+        )
     dataset = open_dataset(target).with_samples(lambda sample: replace(sample, group=""))
     counts = Counter(dataset.labels)
     for label, kind in paper_set.kinds.items():

@@ -26,8 +26,7 @@ _USES = {
     "add `--freeze all-but-last` to the command above.",
 }
 _CREDIT = (
-    "Collected and labelled by K. Seddiki, P. Saudemont, F. Precioso, N. Ogrinc, M. Wisztorski, M. Salzet, "
-    "I. Fournier and A. Droit (Nature Communications, 2020). The spectra and their licence are at "
+    "Collected and labelled by Seddiki et al. (2020), who publish the spectra and their licence at "
     "https://data.mendeley.com/datasets/33cbb37cs2/1. These weights were trained by msimg, not by the authors."
 )
 _FOLDER = FolderKind("folder of models", CATALOGUE, _HEADING.encode(), frozenset({CATALOGUE, *_USES}))
@@ -64,7 +63,9 @@ def build_models(download: Path, output: Path, build: Build, force: bool) -> Non
         entries, built_in = [], read_catalogue(BUILT_IN)
         for name, use in _USES.items():
             describe(draft / name, f"## Data\n\n{use}\n\n{_CREDIT}")
-            entries.append(CatalogueEntry(name, built_in[name].description, name, sha256(draft / name / CONFIG)))
+            entries.append(
+                CatalogueEntry(name, built_in[name].description, name, sha256(draft / name / CONFIG))
+            )
         (draft / CATALOGUE).write_text(f"{_HEADING}\n\n{catalogue_text(entries)}", encoding="utf-8")
         shutil.rmtree(work)
     console.note(f"to use these by name, set {VARIABLE} to {(output / CATALOGUE).absolute()}")
