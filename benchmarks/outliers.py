@@ -33,7 +33,8 @@ def blanks(spectrum: np.ndarray, random: np.random.Generator) -> list[np.ndarray
 
 
 def flagged(novelty: Novelty, spectra: Dataset | list[np.ndarray]) -> np.ndarray:
-    return novelty.outliers([outline(spectrum) for spectrum in spectra])
+    """As for a model that depends on the scale of a spectrum, which flags the most."""
+    return np.logical_or(*novelty.outliers([outline(spectrum) for spectrum in spectra]))
 
 
 def folds(dataset: Dataset, seed: int) -> Iterator[tuple[Novelty, Dataset]]:

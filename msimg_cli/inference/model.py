@@ -164,6 +164,13 @@ class Model:
         except (KeyError, TypeError, ValueError) as failure:
             raise MsimgError(f"{self.folder / CONFIG}: damaged ({failure!r}); copy the model again") from None
 
+    def _depends_on_scale(self, sample: Any, inputs: Sequence[Any]) -> bool:
+        """Min-max scaling clips a spectrum that is too strong. Most representations divide by its level."""
+        if not isinstance(sample, np.ndarray):
+            return False
+        pairs = zip(inputs, self.prepare(sample / 1024), strict=True)
+        return not all(np.allclose(*pair, rtol=1e-3, atol=1e-4) for pair in pairs)
+
     def judge(self, samples: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
         """For binned samples: their calibrated probabilities, and whether each is an outlier."""
         with np.errstate(all="ignore"):  # an overflow shows as probabilities that are not finite
@@ -172,4 +179,7 @@ class Model:
                 return self.probabilities(prepared), np.zeros(len(samples), bool)
             # Of a dataset of tensors, training saw only the patches.
             seen = [inputs[0] for inputs in prepared] if self.config["kind"] == "tensors" else samples
-            return self.probabilities(prepared), self.novelty.outliers([outline(one) for one in seen])
+            outliers, strong = self.novelty.outliers([outline(one) for one in seen])
+            for index in np.flatnonzero(strong & ~outliers):
+                outliers[index] = self._depends_on_scale(samples[index], prepared[index])
+            return self.probabilities(prepared), outliers

@@ -52,6 +52,7 @@ class Novelty:
     known: KnownClasses
     limits: tuple[float, ...]  # for each of the three distances
     least_signal: float
+    most_signal: float
 
     @classmethod
     def fit(cls, dataset: Dataset) -> Novelty:
@@ -60,17 +61,17 @@ class Novelty:
         return fit_novelty(dataset)
 
     def state(self) -> State:
-        settings = {"limits": list(self.limits), "least_signal": self.least_signal}
+        settings = {"limits": list(self.limits), "signal": [self.least_signal, self.most_signal]}
         return State(settings, {name: array.astype(np.float32) for name, array in vars(self.known).items()})
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> Novelty:
         known = KnownClasses(**{name: array.astype(np.float64) for name, array in state.arrays.items()})
-        return cls(known, tuple(state.settings["limits"]), state.settings["least_signal"])
+        return cls(known, tuple(state.settings["limits"]), *state.settings["signal"])
 
-    def outliers(self, outlines: Sequence[np.ndarray]) -> np.ndarray:
-        """A boolean for each of what `outlines.outline` gave."""
+    def outliers(self, outlines: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """For each of what `outlines.outline` gave: whether it is an outlier, and whether far stronger."""
         patterns, signals = patterns_of(outlines)
         flat = np.square(patterns).sum(axis=1) < 0.5
         far = (self.known.distances(patterns) > self.limits).any(axis=1)
-        return far | flat | (signals < self.least_signal)
+        return far | flat | (signals < self.least_signal), signals > self.most_signal

@@ -9,7 +9,7 @@ from msimg_cli.inference.novelty import KnownClasses, Novelty
 from msimg_cli.inference.outlines import outline, patterns_of
 from msimg_cli.parallel import Workers, spread
 
-FALSE_ALARMS = 0.015  # for each of the three distances
+FALSE_ALARMS = 0.01  # for each of the three distances
 _MOST_SAMPLES, _LEAST_PER_CLASS = 1000, 8
 _MOST_WITHIN_AXES, _SAMPLES_PER_AXIS = 16, 5
 _SHRINKAGE = 0.1  # of the mean variance within classes
@@ -88,4 +88,4 @@ def fit_novelty(dataset: Dataset) -> Novelty:
 
     weakest_class = min(np.median(signals[targets == target]) for target in np.unique(targets))
     least_signal = np.clip(np.quantile(signals, 0.05) / 3, weakest_class / 20, weakest_class / 5)
-    return Novelty(known_classes(patterns, targets), limits, float(least_signal))
+    return Novelty(known_classes(patterns, targets), limits, float(least_signal), float(2 * signals.max()))
