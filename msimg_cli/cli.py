@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from msimg_cli import __version__, console
+from msimg_cli import __version__, console, parallel
 from msimg_cli.commands.options import Invocation
 from msimg_cli.errors import MsimgError, ReportedError, UsageError
 
@@ -85,6 +85,8 @@ def run(arguments: list[str]) -> int:
             raise
         console.error(message)
         return 2 if isinstance(failure, UsageError) else 1
+    finally:
+        parallel.disconnect()
     return 0
 
 

@@ -145,7 +145,8 @@ def output_folder(target: Path, kind: FolderKind, force: bool, job: str) -> Iter
             if not isinstance(failure, WorkStoppedError):
                 shutil.rmtree(draft, ignore_errors=True)
             raise
-        job_file.unlink()
+        for leftover in [job_file, *draft.rglob(".*.draft*"), *draft.rglob(".tmp*")]:  # of killed writers
+            leftover.unlink()
         if target.exists():
             target.rename(_beside(target, "old"))
         draft.rename(target)

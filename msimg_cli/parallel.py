@@ -5,12 +5,11 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from msimg_cli.console import progress
-from msimg_cli.errors import MsimgError, UsageError, WorkStoppedError
+from msimg_cli.errors import UsageError, WorkStoppedError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,7 +20,7 @@ Workers = Literal["threads", "processes", "none"]
 @dataclass
 class _Pool:
     jobs: int | None = None
-    client: Any = None
+    cluster: Any = None
 
 
 _pool = _Pool()
@@ -32,26 +31,32 @@ def configure(jobs: int | None, cluster: str | None = None) -> None:
     _pool.jobs = jobs
     if cluster:
         try:
-            from distributed import Client
+            from msimg_cli.cluster import Cluster
         except ImportError:
             raise UsageError("--cluster needs Dask; install msimg with the extra [cluster]") from None
-        try:
-            _pool.client = Client(cluster, timeout=10)
-        except (OSError, ValueError) as failure:
-            raise MsimgError(f"{cluster}: no Dask scheduler answers there ({failure})") from None
+        _pool.cluster = Cluster(cluster)
+
+
+def disconnect() -> None:
+    if on_cluster():
+        _pool.cluster.client.close()
+        _pool.cluster = None
+
+
+def _jobs_from_environment() -> int:
+    text = os.environ.get("MSIMG_JOBS", "")
+    return int(text) if text.isdecimal() else 0
 
 
 def job_count() -> int:
     """The cores that this process may use."""
-    if _pool.jobs:
-        return _pool.jobs
-    if os.environ.get("MSIMG_JOBS", "").isdigit():
-        return max(1, int(os.environ["MSIMG_JOBS"]))
+    if asked := _pool.jobs or _jobs_from_environment():
+        return asked
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def on_cluster() -> bool:
-    return _pool.client is not None
+    return _pool.cluster is not None
 
 
 def _start_worker(parent: int) -> None:
@@ -66,8 +71,9 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-def _run_with(jobs: int, function: Callable[[T], R], item: T) -> R:
-    _pool.jobs = jobs
+def _run_with(jobs: int | None, function: Callable[[T], R], item: T) -> R:
+    """A Dask worker does not know how many others share its machine, so it takes one core unless told."""
+    _pool.jobs = jobs or _jobs_from_environment() or 1
     return function(item)
 
 
@@ -91,13 +97,14 @@ def on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Ite
 
 
 def _on_processes(function: Callable[[T], R], items: Sequence[T], jobs: int) -> Iterator[R]:
+    from concurrent.futures import BrokenExecutor
+
     import joblib
 
-    share = 1 if on_cluster() else max(1, job_count() // jobs)
+    share = None if on_cluster() else max(1, job_count() // jobs)
     tasks = (joblib.delayed(_run_with)(share, function, item) for item in items)
     if on_cluster():
-        with joblib.parallel_config(backend="dask", client=_pool.client):
-            yield from joblib.Parallel(n_jobs=-1, batch_size=1)(tasks)
+        yield from _pool.cluster.run(tasks)
         return
     try:
         with joblib.parallel_config(

@@ -44,7 +44,8 @@ def contrast_places(training: Dataset, settings: PatchSettings) -> tuple[np.ndar
     scores = _contrast(training, row_step, column_step)
     steps, last = np.array([row_step, column_step]), np.array([binning.n_rows, binning.n_bins]) - 1
     row_reach, column_reach = size // 2 // steps
-    centers, best = [], []
+    centers: list[np.ndarray] = []
+    best = []
     while len(centers) < settings.patches and scores.max() > 0:
         row, column = divmod(int(scores.argmax()), scores.shape[1])
         centers.append(np.minimum(steps * [row, column] + steps // 2, last))

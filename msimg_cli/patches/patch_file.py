@@ -55,7 +55,7 @@ def describe_patches(
         "method": preparation.name,
         **places,
         "patches": [
-            _window(training.binning, *center, size=places["patch_size"]) for center in places["centers"]
+            _window(training.binning, row, column, places["patch_size"]) for row, column in places["centers"]
         ],
         "settings": asdict(settings),
         "uses_labels": settings.rank_by == "contrast",

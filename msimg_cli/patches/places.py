@@ -47,7 +47,7 @@ def _choose(
     for one in range(count):
         near = slice(starts[one], stops[one])
         keys[one] += count * _count_around(rows[near], columns[near], rows[one], columns[one], radius_squared)
-    chosen = []
+    chosen: list[int] = []
     while True:
         best, top = 0, keys[0]
         for one in range(count):

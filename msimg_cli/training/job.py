@@ -51,7 +51,7 @@ class Job:
 
 
 def _assess(folder: Path, job: Job, evaluation: Evaluation) -> Json:
-    metrics = metrics_of(evaluation) | {"learner": job.learner.name, "plan": vars(job.plan)}
+    metrics: Json = metrics_of(evaluation) | {"learner": job.learner.name, "plan": vars(job.plan)}
     controls = Controls(job.dataset, job.learner, job.plan, folder / _CONTROLS, job.inherited)
     if job.plan.permutations:
         metrics["permutation"] = controls.permutation_test(metrics["balanced_accuracy"])

@@ -48,7 +48,7 @@ class Fit:
             member.share * member.classifier.probabilities(prepare(member.preparation, dataset))
             for member in self.members
         ]
-        return np.sum(blend, axis=0, dtype=np.float64)
+        return np.array(blend, np.float64).sum(axis=0)
 
 
 class Learner(Protocol):
