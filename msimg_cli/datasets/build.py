@@ -47,7 +47,9 @@ def _entries(piece: Piece, shard: Shard) -> list[Entry]:
             entries.append(replace(stored, sample=sample, shard=shard.name, row=row, digest=digest))
         else:
             header = facts.acquired_at, facts.instrument, facts.n_scans
-            entries.append(Entry(replace(sample, file=file), shard.name, row, digest, *header))
+            entries.append(
+                Entry(replace(sample, file=file), shard.name, shard.first_row + row, digest, *header)
+            )
     return entries
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from msimg_cli.console import note, some
+from msimg_cli.datasets.labelling import check_spelling
 from msimg_cli.datasets.layout import Entry
 from msimg_cli.datasets.samples import Labelling
 from msimg_cli.errors import MsimgError
@@ -34,18 +35,6 @@ def _check_names(old: Sequence[Entry], new: Sequence[Entry]) -> None:
         )
 
 
-def _check_spellings(entries: Sequence[Entry]) -> None:
-    for column in ("label", "group"):
-        spellings: dict[str, str] = {}
-        for text in dict.fromkeys(entry.sample.column(column) for entry in entries):
-            first = spellings.setdefault("".join(text.casefold().split()), text)
-            if first != text:
-                raise MsimgError(
-                    f"{column}s {first!r} and {text!r}, in the dataset and the new inputs, "
-                    "differ only in case or spacing; spell them alike"
-                )
-
-
 def merged_entries(old: Sequence[Entry], new: Sequence[Entry], labelling: Labelling) -> list[Entry]:
     """A sample that is given again takes its own old place. If all are, the order is the new inputs'."""
     _check_names(old, new)
@@ -66,6 +55,8 @@ def merged_entries(old: Sequence[Entry], new: Sequence[Entry], labelling: Labell
         return list(new)
     note(f"kept {len(kept)} earlier samples that these inputs do not give; --force starts afresh")
     everything = kept | by_id
-    _check_spellings(list(everything.values()))
+    for column in ("label", "group"):
+        spellings = (entry.sample.column(column) for entry in everything.values())
+        check_spelling(f"with those that the dataset has, the {column}s", spellings)
     order = dict.fromkeys(entry.sample.id for entry in [*old, *new])
     return [everything[name] for name in order if name in everything]

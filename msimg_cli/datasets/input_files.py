@@ -13,11 +13,10 @@ from msimg_cli.datasets.layout import DATASET_FOLDER
 from msimg_cli.datasets.naming import BRUKER_FOLDERS
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers.choose import companions, is_raw, stem, vendor_advice
-from msimg_cli.tables.rows import open_text
+from msimg_cli.tables.plain_spectra import plain_start
 from msimg_cli.tables.shapes import UnknownTableError
-from msimg_cli.tables.spectrum import plain_start
 from msimg_cli.tables.table import is_table, open_table
-from msimg_cli.tables.workbook import is_workbook
+from msimg_cli.tables.text import is_text, read_start
 
 _PROSE = re.compile(r"readme|licen[cs]e|notes?\b|changelog|citation|description|log\b", re.IGNORECASE)
 _COMPANION = re.compile(r".*\.ibd|acqus?", re.IGNORECASE)
@@ -92,10 +91,8 @@ def _identified(path: Path, root: Path | None) -> InputFile:
     if not is_table(path):
         return InputFile(path, "raw", root)
     try:
-        if not is_workbook(path):
-            with open_text(path) as file:
-                if plain_start(file.read(4096)):
-                    return InputFile(path, "raw", root)
+        if is_text(path) and plain_start(read_start(path)):
+            return InputFile(path, "raw", root)
         with open_table(path) as table:
             kind = table.shape.kind
     except UnknownTableError:

@@ -106,5 +106,5 @@ def check_spelling(noun: str, names: Iterable[str]) -> None:
         spellings.setdefault(_plain(name), []).append(name)
     clashes = [" and ".join(map(repr, alike)) for alike in spellings.values() if len(alike) > 1]
     if clashes:
-        remedy = "spell them alike" + (", or merge them with --relabel" if noun == "labels" else "")
+        remedy = "spell them alike" + (", or merge them with --relabel" if noun.endswith("labels") else "")
         raise MsimgError(f"{noun} {some(clashes)} differ only in case or spacing; {remedy}")

@@ -1,26 +1,38 @@
-"""Binning inputs into shards, on all cores, and skipping the files whose shard is already there."""
+"""Binning inputs into shards, on all cores, and skipping the files whose shard is already there.
 
+A file has a shard of its own, named for the file as it was. Files of one small spectrum each share a pack,
+which is a shard whose facts list those names in the order of its rows.
+"""
+
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import xxhash
 
-from msimg_cli.datasets.binned import Facts
+from msimg_cli.datasets.bin_texts import bin_texts, is_whole_text
+from msimg_cli.datasets.binned import Binned, Facts
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.extract import Piece, bin_piece
-from msimg_cli.datasets.layout import shard_path
+from msimg_cli.datasets.layout import SHARDS, shard_path
 from msimg_cli.datasets.samples import RawFile
 from msimg_cli.errors import MsimgError
 from msimg_cli.parallel import Workers, on_cluster, spread
 from msimg_cli.readers.choose import companions
 from msimg_cli.storage import read_arrays, write_arrays
+from msimg_cli.tables.blocks import expect_characters
 
 # Starting worker processes takes about as long as binning this much on one core.
 _PROCESSES_FROM_BYTES = 60_000_000
+_TEXT_ON_THREADS = 100  # times as much: text is binned mostly outside the GIL
 _FILE_OVERHEAD_BYTES = 50_000
 _BATCH_BYTES = 5_000_000
+_LEAST_PACKED = 8
+_PACK = "p"
 
 
 @dataclass(frozen=True)
@@ -28,68 +40,120 @@ class Shard:
     name: str
     facts: Facts
     is_new: bool
+    first_row: int = 0  # above 0 in a pack
 
 
-def _name(binning: Binning, *identity: object) -> str:
+@dataclass(frozen=True)
+class _Task:
+    file: RawFile
+    name: str  # changes whenever the file does
+    size: int  # the bytes to read
+    is_text: bool
+
+
+def _name(binning: Binning, identity: object, prefix: str = "s") -> str:
     """A folder has one set of settings, but the m/z axis may move while it is first being built."""
     # The columns of a run do not depend on where its axis ends.
     axis = binning.mz_min, binning.bin_size_da, binning.mode == "runs" or binning.n_bins
-    return "s" + xxhash.xxh3_64_hexdigest(repr((axis, identity)).encode(errors="backslashreplace"))
+    return prefix + xxhash.xxh3_64_hexdigest(repr((axis, identity)).encode(errors="backslashreplace"))
 
 
-def _look_at(file: RawFile, binning: Binning) -> tuple[str, int]:
-    """The name of the file's shard, which changes whenever the file does, and the bytes to read."""
-    stats = [path.stat() for path in (file.path, *companions(file.path)) if path.exists()]
-    stamps = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
-    name = _name(binning, str(file.path.absolute()), stamps, file.polarity, sorted(file.pixels or ()))
-    return name, sum(stat.st_size for stat in stats) * (4 if file.path.suffix.lower() == ".gz" else 1)
+def _look_at(file: RawFile, binning: Binning, here: str) -> _Task:
+    is_text, size, stamps = is_whole_text(file, binning), 0, []
+    for path in (file.path,) if is_text else (file.path, *companions(file.path)):
+        with suppress(OSError):  # reading it will give the cause
+            stat = path.stat()
+            stamps.append((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+            size += stat.st_size
+    whole = os.path.join(here, file.path)  # noqa: PTH118 - Path.absolute costs as much as all the rest
+    name = _name(binning, (whole, stamps, file.polarity, sorted(file.pixels or ())))
+    return _Task(file, name, size * (4 if whole.lower().endswith(".gz") else 1), is_text)
 
 
-def _stored(folder: Path, name: str) -> Shard | None:
+def _stored(folder: Path) -> dict[str, Shard]:
+    """What the folder holds, by the name of each input. A damaged shard is as good as none."""
+    found = {}
+    for path in sorted((folder / SHARDS).glob("[!.]*.safetensors")):
+        with suppress(OSError, MsimgError, TypeError):
+            facts = read_arrays(path)[1]
+            for row, (name, own) in enumerate(facts.get("files", {path.stem: facts}).items()):
+                found[name] = Shard(path.stem, Facts(**own), is_new=False, first_row=row)
+    return found
+
+
+def _binned(piece: Piece, binning: Binning) -> Binned | str:
     try:
-        return Shard(name, Facts(**read_arrays(shard_path(folder, name))[1]), is_new=False)
-    except (FileNotFoundError, MsimgError):
-        return None
-
-
-def _write(folder: Path, binning: Binning, piece: Piece, name: str = "") -> Shard | str:
-    try:
-        binned = bin_piece(piece, binning)
+        return bin_piece(piece, binning)
     except MsimgError as failure:
         return str(failure)
-    name = name or _name(binning, binned.facts.digests)
-    is_new = _stored(folder, name) is None
-    if is_new:
-        write_arrays(shard_path(folder, name), binned.arrays, vars(binned.facts))
-    return Shard(name, binned.facts, is_new)
 
 
-def _write_batch(folder: Path, binning: Binning, batch: list[tuple[Piece, str]]) -> list[Shard | str]:
-    return [_write(folder, binning, piece, name) for piece, name in batch]
+def _write(folder: Path, name: str, binned: Binned | str) -> Shard | str:
+    if isinstance(binned, str):
+        return binned
+    write_arrays(shard_path(folder, name), binned.arrays, vars(binned.facts))
+    return Shard(name, binned.facts, is_new=True)
+
+
+def _write_pack(folder: Path, binning: Binning, files: dict[str, Binned]) -> dict[str, Shard]:
+    pack = _name(binning, list(files), _PACK)
+    spectra = np.concatenate([binned.arrays["spectra"] for binned in files.values()])
+    ends = [end for binned in files.values() for end in binned.facts.mz_extent]
+    own = {name: vars(binned.facts) for name, binned in files.items()}
+    facts = {"mz_extent": [min(ends), max(ends)], "files": own}
+    write_arrays(shard_path(folder, pack), {"spectra": spectra}, facts)
+    return {name: Shard(pack, files[name].facts, True, row) for row, name in enumerate(files)}
+
+
+def _write_batch(folder: Path, binning: Binning, batch: Sequence[_Task]) -> list[Shard | str]:
+    if binning.mode != "spectra" or len(batch) < _LEAST_PACKED:
+        return [_write(folder, task.name, _binned(task.file, binning)) for task in batch]
+    files = [task.file for task in batch]
+    at_once = bin_texts(files, binning) if all(task.is_text for task in batch) else None
+    results = list(zip(batch, at_once or (_binned(file, binning) for file in files), strict=True))
+    good = {task.name: binned for task, binned in results if isinstance(binned, Binned)}
+    packed = _write_pack(folder, binning, good) if good else {}
+    return [packed[task.name] if isinstance(binned, Binned) else binned for task, binned in results]
+
+
+def _batches(tasks: Sequence[_Task], binning: Binning) -> list[list[_Task]]:
+    batches: list[list[_Task]] = []
+    room = 0
+    overhead = max(_FILE_OVERHEAD_BYTES, binning.n_bins if binning.mode == "spectra" else 0)
+    for task in tasks:
+        if room <= 0 or (on_cluster() and binning.mode != "spectra"):
+            batches.append([])
+            room = _BATCH_BYTES
+        batches[-1].append(task)
+        room -= task.size + overhead
+    return batches
+
+
+def _workers(tasks: Sequence[_Task]) -> Workers:
+    work = sum((t.size + _FILE_OVERHEAD_BYTES) / (_TEXT_ON_THREADS if t.is_text else 1) for t in tasks)
+    return "processes" if work > _PROCESSES_FROM_BYTES or on_cluster() else "threads"
 
 
 def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> list[Shard | str]:
     """A shard for each piece or, for one that cannot be binned, a line that says why."""
-    results: dict[int, Shard | str] = {}
-    batches: list[list[tuple[int, str]]] = []
-    total, room = 0, 0
-    for index, piece in enumerate(pieces):
-        if not isinstance(piece, RawFile):
-            results[index] = _write(folder, binning, piece)
-            continue
-        name, size = _look_at(piece, binning)
-        stored = _stored(folder, name)
-        if stored:
-            results[index] = stored
-            continue
-        if room <= 0 or on_cluster():
-            batches.append([])
-            room = _BATCH_BYTES
-        batches[-1].append((index, name))
-        total, room = total + size + _FILE_OVERHEAD_BYTES, room - size - _FILE_OVERHEAD_BYTES
-    workers: Workers = "processes" if total > _PROCESSES_FROM_BYTES or on_cluster() else "threads"
-    work = [[(pieces[index], name) for index, name in batch] for batch in batches]
-    written = spread(partial(_write_batch, folder.absolute(), binning), work, workers, "binning")
-    for batch, shards in zip(batches, written, strict=True):
-        results |= {index: shard for (index, _), shard in zip(batch, shards, strict=True)}
-    return [results[index] for index in range(len(pieces))]
+    results: dict[str, Shard | str] = dict(_stored(folder))
+    tasks: dict[str, _Task] = {}
+    names, here = [], str(Path.cwd())
+    for piece in pieces:
+        if isinstance(piece, RawFile):
+            task = _look_at(piece, binning, here)
+            name, tasks[task.name] = task.name, task
+        else:
+            binned = _binned(piece, binning)
+            name = _name(binning, binned if isinstance(binned, str) else vars(binned.facts))
+            if name not in results:
+                results[name] = _write(folder, name, binned)
+        names.append(name)
+    # All files count in cutting the batches, so that a resumed build makes the same packs.
+    batches = ([t for t in batch if t.name not in results] for batch in _batches([*tasks.values()], binning))
+    work = list(filter(None, batches))
+    left = [task for batch in work for task in batch]
+    expect_characters(sum(task.size for task in left if task.is_text))
+    written = spread(partial(_write_batch, folder.absolute(), binning), work, _workers(left), "binning")
+    results |= zip((task.name for task in left), (s for shards in written for s in shards), strict=True)
+    return [results[name] for name in names]

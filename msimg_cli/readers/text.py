@@ -4,18 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.limits import MAX_ARRAY_BYTES
 from msimg_cli.readers.scans import Header, Scans, single_scan
-from msimg_cli.tables.rows import open_text
-from msimg_cli.tables.spectrum import read_plain_spectrum, read_spectrum
+from msimg_cli.tables.plain_spectra import read_plain_spectrum
+from msimg_cli.tables.spectrum import read_spectrum
 from msimg_cli.tables.table import open_table
+from msimg_cli.tables.text import read_text
 from msimg_cli.tables.workbook import is_workbook
-
-MAX_CHARACTERS = MAX_ARRAY_BYTES // 4
 
 
 def read(path: Path) -> Iterator[Scans]:
-    points = None if is_workbook(path) else read_plain_spectrum(_text(path))
+    points = None if is_workbook(path) else read_plain_spectrum(read_text(path))
     if points is None:
         with open_table(path) as table:
             if table.shape.kind != "spectrum":
@@ -25,15 +23,3 @@ def read(path: Path) -> Iterator[Scans]:
                 raise MsimgError(f"this is {noun}, not one spectrum; give it as an INPUT of its own")
             points = read_spectrum(table)
     yield single_scan(*points, Header())
-
-
-def _text(path: Path) -> str:
-    pieces: list[str] = []
-    with open_text(path) as file:
-        while piece := file.read(1 << 20):
-            pieces.append(piece)
-            if len(pieces) << 20 > MAX_CHARACTERS:
-                raise MsimgError(
-                    f"over the limit of {MAX_CHARACTERS >> 20} MB for a spectrum; export it as mzML"
-                )
-    return "".join(pieces)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from msimg_cli.parallel import job_count, on_threads
 from msimg_cli.tables.blocks import parse_block
 from msimg_cli.tables.numbers import decimal_mark, proven_mark, read_number
 from msimg_cli.tables.rows import Row
@@ -17,6 +18,17 @@ class Batch:
     rows: list[Row]
     texts: list[list[str]]  # each row's cells outside the numeric columns
     values: np.ndarray  # float32; MISSING or UNREADABLE where a cell is no number
+    counted: bool  # each row is known to have as many cells as the header
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """Rows with their numbers set apart as one text, which is empty where quotes are in the way."""
+
+    rows: list[Row]
+    texts: list[list[str]]
+    numbers: str
+    mark: str | None
 
 
 @dataclass
@@ -34,50 +46,56 @@ class NumberColumns:
         self._block = range(self.positions[0], self.positions[-1] + 1)
 
     def read(self, rows: Iterable[Row]) -> Iterator[Batch]:
-        waiting: list[Row] = []
-        size = 0
-        for row in rows:
-            waiting.append(row)
-            size += len(row.text)
-            if size > _BATCH_CHARACTERS:
-                yield self._batch(waiting)
-                waiting, size = [], 0
-        if waiting:
-            yield self._batch(waiting)
+        """Rows are read in order on this thread, and their numbers are parsed on all."""
+        for cut, values in on_threads(self._parse, map(self._cut, _batches(rows)), job_count()):
+            if values is None:
+                yield self._cell_by_cell(cut.rows, cut.mark)
+            else:
+                yield Batch(cut.rows, cut.texts, values, counted=True)
 
-    def _batch(self, rows: list[Row]) -> Batch:
-        texts, values = self._at_once(rows) or self._row_by_row(rows)
-        with np.errstate(over="ignore"):
-            return Batch(rows, texts, values.astype(np.float32))
-
-    def _settle(self, text: str, delimiter: str) -> None:
-        if self.mark is None:
-            self.mark = decimal_mark(text, delimiter, self.hint)
-            self.proven = proven_mark(text[:10_000])
-
-    def _at_once(self, rows: list[Row]) -> tuple[list[list[str]], np.ndarray] | None:
-        if len(self._block) != len(self.positions):
-            return None
-        parts = [part for row in rows if (part := row.around(self._block, self.span))]
+    def _cut(self, rows: list[Row]) -> _Cut:
+        delimiter, in_one_block = rows[0].delimiter, len(self._block) == len(self.positions)
+        parts = [part for row in rows if in_one_block and (part := row.around(self._block, self.span))]
         if len(parts) < len(rows):
-            return None
-        text, delimiter = "\n".join(numbers for _, numbers in parts), rows[0].delimiter
-        if self.mark is None:
-            self._settle(text.replace(",", "\t") if delimiter == "," else text, delimiter)
-        values = parse_block(text, delimiter, self.mark, len(self.positions))
-        if values is None or len(values) != len(rows):
-            return None
-        return [texts for texts, _ in parts], values
+            parts = []
+        numbers = "\n".join([*(numbers for _, numbers in parts), ""])
+        if self.mark is None and not (parts and delimiter == "," and "." not in numbers):
+            cells = numbers.replace(delimiter, "\t") if parts else _joined(rows, self.positions)
+            self.mark = decimal_mark(cells, delimiter, self.hint)
+            self.proven = proven_mark(cells[:10_000])
+        return _Cut(rows, [texts for texts, _ in parts], numbers, self.mark)
 
-    def _row_by_row(self, rows: list[Row]) -> tuple[list[list[str]], np.ndarray]:
-        cells = [row.at(self.positions) for row in rows]
-        if self.mark is None:
-            self._settle("\n".join(map("\t".join, cells)), rows[0].delimiter)
-        width = len(self.positions)
-        values = parse_block("\n".join(map("\t".join, cells)), "\t", self.mark, width)
-        if values is None or len(values) != len(rows) or any("\t" in "".join(row) for row in cells):
-            values = np.array([[read_number(cell, self.mark) for cell in row] for row in cells])
-        return [row.at(self.others) for row in rows], values
+    def _parse(self, cut: _Cut) -> tuple[_Cut, np.ndarray | None]:
+        values = parse_block(cut.numbers, cut.rows[0].delimiter, cut.mark, len(self.positions))
+        return cut, _narrow(values) if values is not None and len(values) == len(cut.rows) else None
+
+    def _cell_by_cell(self, rows: list[Row], mark: str | None) -> Batch:
+        values = parse_block(_joined(rows, self.positions), "\t", mark, len(self.positions))
+        if values is None or len(values) != len(rows):
+            values = np.array([[read_number(cell, mark) for cell in row.at(self.positions)] for row in rows])
+        return Batch(rows, [row.at(self.others) for row in rows], _narrow(values), counted=False)
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    waiting: list[Row] = []
+    size = 0
+    for row in rows:
+        waiting.append(row)
+        size += len(row.text)
+        if size > _BATCH_CHARACTERS:
+            yield waiting
+            waiting, size = [], 0
+    if waiting:
+        yield waiting
+
+
+def _joined(rows: Sequence[Row], positions: Sequence[int]) -> str:
+    return "\n".join("\t".join(row.at(positions)) for row in rows)
+
+
+def _narrow(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
 
 
 class GrowingMatrix:

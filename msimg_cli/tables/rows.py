@@ -1,19 +1,12 @@
 """Delimited text as rows, which are split into cells only when that is asked for."""
 
 import csv
-import io
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
-from typing import TextIO
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.limits import MAX_ARRAY_BYTES, MAX_TABLE_BYTES
-from msimg_cli.readers.opening import open_bytes
 
 SPACES = " "  # as a delimiter, any run of white space
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
@@ -47,7 +40,7 @@ class Row:
     @cached_property
     def first(self) -> str:
         """The first cell, at a cost that does not depend on the width of the row."""
-        start = self.text.lstrip(" ").partition(self.delimiter)[0]
+        start = self.text[: self.text.find(self.delimiter)] if self.delimiter in self.text else self.text
         plain = start.count('"') % 2 == 0 and self.delimiter != SPACES
         return "".join(self._split(start)[:1] if plain else self.cells[:1]).strip(PADDING)
 
@@ -72,11 +65,16 @@ class Row:
         return [cells[position] if position < len(cells) else "" for position in positions]
 
     def around(self, block: range, span: int) -> tuple[list[str], str] | None:
-        """The cells outside `block`, and the unsplit text of those in it. None if quotes are in the way."""
-        if self.delimiter == SPACES or self.span != span:
+        """The cells outside `block`, and the unsplit text of those in it, if the row is `span` cells wide.
+
+        The caller checks that by counting the cells in the text. None if quotes are in the way.
+        """
+        if self.delimiter == SPACES:
             return None
         *before, rest = self.text.split(self.delimiter, block.start)
         inside, *after = rest.rsplit(self.delimiter, span - block.stop)
+        if len(before) + len(after) + len(block) != span:
+            return None
         if '"' in inside or any(cell.count('"') % 2 for cell in before + after):
             return None
         return ["".join(self._split(cell)).strip(PADDING) for cell in before + after], inside
@@ -102,26 +100,6 @@ def likely_delimiters(lines: Sequence[str]) -> list[str]:
     scores[SPACES] = sum(bool(_SPACED.search(line[-100:])) for line in lines)
     scores[","] = agreement(",")
     return sorted(filter(scores.get, scores), key=scores.__getitem__, reverse=True) or [","]
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """UTF-8 or UTF-16. Other bytes become U+FFFD, which is refused only in a cell that is used."""
-    with open_bytes(path) as file:
-        encoding = json.detect_encoding(file.peek(4)[:4])  # type: ignore[attr-defined]
-        yield io.TextIOWrapper(file, encoding, errors="replace")
-
-
-def bounded_lines(file: TextIO) -> Iterator[str]:
-    total = 0
-    while line := file.readline(MAX_ARRAY_BYTES // 8):
-        total += len(line)
-        if total > MAX_TABLE_BYTES or len(line) == MAX_ARRAY_BYTES // 8:
-            raise MsimgError(
-                f"over the limit of {MAX_TABLE_BYTES >> 30} GB for a table "
-                f"and {MAX_ARRAY_BYTES >> 23} MB for a line; split it"
-            )
-        yield line
 
 
 def split_rows(lines: Iterator[str], delimiter: str) -> Iterator[Row]:

@@ -2,69 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.tables.blocks import parse_block
 from msimg_cli.tables.names import RT_NAMES, is_intensity_name, is_mz_name, key
-from msimg_cli.tables.numbers import DECIMAL, decimal_mark, is_number, proven_mark, read_number
-from msimg_cli.tables.rows import SPACES, split_rows
-from msimg_cli.tables.shapes import Shape, is_comment, is_point, two_columns
+from msimg_cli.tables.numbers import decimal_mark, is_number, proven_mark, read_number
+from msimg_cli.tables.shapes import is_comment, is_point
 from msimg_cli.tables.table import Table
 
-_POINT = DECIMAL.replace("[.,]", r"\.")
-# Most exports: comments or a few lines of words, then pairs of numbers and nothing else.
-_PAIR = rf"{_POINT} *(?P<comma>,) *{_POINT}|{DECIMAL} *[\t; ] *{DECIMAL}"
-_PLAIN_START = re.compile(rf"(?P<above>(?:(?:[ \t]*[^-+.\d\s].*)?\n){{0,150}}?)(?: *(?:{_PAIR}) *\n){{4}}")
 _OF_MANY_SPECTRA = ("sample", "file", "label", "scan", "spectrum", *RT_NAMES)
 _LEAST_TELLING_POINTS, _LEAST_SWEEP_POINTS = 6, 20
-
-
-@dataclass(frozen=True)
-class PlainStart:
-    offset: int  # of the first point
-    delimiter: str
-    names: list[str]
-
-
-def plain_start(text: str) -> PlainStart | None:
-    """Recognise a spectrum by its first few lines, at a small part of the cost of `open_table`."""
-    found = _PLAIN_START.match(text)
-    if found is None:
-        return None
-    points = found[0][len(found["above"]) :]
-    return _plain_start(found["above"], found["comma"] or next((d for d in "\t;" if d in points), SPACES))
-
-
-@lru_cache(16)  # the files of a cohort tend to start alike
-def _plain_start(above: str, delimiter: str) -> PlainStart | None:
-    lines = above.split("\n")
-    try:
-        head = list(split_rows(iter([*lines, f"1{delimiter}1"]), delimiter))
-        if two_columns(head) != Shape("spectrum", len(head) - 1):
-            return None
-    except MsimgError:
-        return None
-    return PlainStart(len(above), delimiter, _two_names(lines))
-
-
-def read_plain_spectrum(text: str) -> tuple[np.ndarray, np.ndarray] | None:
-    """The m/z and intensities, or None if the text needs `read_spectrum`."""
-    start = plain_start(text)
-    if start is None:
-        return None
-    body = text[start.offset :]
-    with suppress(MsimgError):
-        mark = "." if start.delimiter == "," else decimal_mark(body, start.delimiter)
-        block = parse_block(body, start.delimiter, mark, 2)
-        if block is not None and np.isfinite(block).all():
-            return _oriented(block[:, 0], block[:, 1], start.names)
-    return None
 
 
 def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +34,7 @@ def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
         positions = (
             [position for position, cell in enumerate(point.cells) if cell] if is_point(point) else [0, 1]
         )
-        width, names = positions[-1] + 1, _two_names([row.text for row in table.head[:first]])
+        width, names = positions[-1] + 1, two_names([row.text for row in table.head[:first]])
     for row in rows:
         if row.width > width:
             raise MsimgError(
@@ -101,7 +50,7 @@ def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
         for position in np.flatnonzero(~np.isfinite(values[-1]))[:1]:
             cause = f"{column[position][:40]!r} is not a number" if column[position] else "a cell is empty"
             raise MsimgError(f"line {rows[position].number}: {cause}; correct or remove the line")
-    return _oriented(values[0], values[1], names)
+    return oriented(values[0], values[1], names)
 
 
 def _named_positions(names: Sequence[str]) -> list[int] | None:
@@ -125,7 +74,7 @@ def _check_single(names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
             )
 
 
-def _two_names(above: Sequence[str]) -> list[str]:
+def two_names(above: Sequence[str]) -> list[str]:
     """The names in the last line that has two and says what either is; a line of units may follow it."""
     for line in reversed(above):
         for separator in (r"\t", ";", ",", r"\s+(?![(\[])"):
@@ -138,13 +87,20 @@ def _two_names(above: Sequence[str]) -> list[str]:
     return ["", ""]
 
 
-def _oriented(first: np.ndarray, second: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    in_order = any(names)
+def mz_position(names: Sequence[str]) -> int:
+    """Which of two columns holds the m/z."""
     if not is_mz_name(names[0]) and (is_mz_name(names[1]) or is_intensity_name(names[0])):
-        first, second = second, first
-    elif key(names[0]) in (*RT_NAMES, "time", "timemin", "times"):
+        return 1
+    if key(names[0]) in (*RT_NAMES, "time", "timemin", "times"):
         raise MsimgError(f"its first column is {names[0]!r}, so it is a chromatogram; export a mass spectrum")
-    if not in_order and len(first) >= _LEAST_TELLING_POINTS and (second[1:] > second[:-1]).all():
+    return 0
+
+
+def oriented(first: np.ndarray, second: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The m/z and the intensities, from two columns in either order."""
+    if mz_position(names):
+        first, second = second, first
+    if not any(names) and len(first) >= _LEAST_TELLING_POINTS and (second[1:] > second[:-1]).all():
         steps = np.diff(first)
         if steps.max() > 0 > steps.min():
             raise MsimgError(

@@ -8,9 +8,12 @@ from pathlib import Path
 
 from msimg_cli.console import some
 from msimg_cli.errors import MsimgError
+from msimg_cli.readers.opening import is_gzipped
+from msimg_cli.tables.blocks import expect_characters
 from msimg_cli.tables.names import find_column
-from msimg_cli.tables.rows import Row, bounded_lines, likely_delimiters, open_text, split_rows
+from msimg_cli.tables.rows import Row, likely_delimiters, split_rows
 from msimg_cli.tables.shapes import Shape, UnknownTableError, find_shape
+from msimg_cli.tables.text import is_text, open_lines
 from msimg_cli.tables.workbook import is_workbook, worksheets
 
 _HEAD_LINES, _HEAD_CHARACTERS, _LEAST_HEAD_LINES = 200, 1 << 20, 40
@@ -52,9 +55,7 @@ def _is_remark(row: Row, header: Row) -> bool:
 
 
 def is_table(path: Path) -> bool:
-    return is_workbook(path) or path.name.lower().removesuffix(".gz").endswith(
-        (".csv", ".tsv", ".txt", ".xy")
-    )
+    return is_text(path) or is_workbook(path)
 
 
 @contextmanager
@@ -63,8 +64,8 @@ def open_table(path: Path) -> Iterator[Table]:
     if is_workbook(path):
         yield _only_worksheet(path)
         return
-    with open_text(path) as file:
-        lines = bounded_lines(file)
+    with open_lines(path) as lines:
+        expect_characters(path.stat().st_size * (3 if is_gzipped(path) else 1))
         start: list[str] = []
         size = 0
         for line in islice(lines, _HEAD_LINES):

@@ -24,7 +24,7 @@ def read_wide(table: Table) -> Spectra:
             axis, order = read_axis(names, features, table.header.delimiter, columns.proven).rising()
         unusable = faults.unusable(batch.values)
         for offset, (row, faulty) in enumerate(zip(batch.rows, unusable.any(axis=1), strict=True)):
-            if cause := misfit(row, names, n_named):
+            if not batch.counted and (cause := misfit(row, names, n_named)):
                 faults.by_sample[len(texts) + offset] = cause
             elif faulty:
                 column = int(unusable[offset].argmax())

@@ -40,8 +40,6 @@ def read_samples_in_columns(table: Table) -> Spectra:
         for row in rows:
             name = _export_fact(row, export) if export else _fact(row, first_features)
             if name is None:
-                if cause := misfit(row, names, max(samples) + 1):
-                    raise MsimgError(cause)
                 yield row
             elif key(name) and key(name) not in SUMMARIES:
                 is_id = is_corner(name) and "sample" not in dict(facts)
@@ -53,6 +51,9 @@ def read_samples_in_columns(table: Table) -> Spectra:
     texts: list[list[str]] = []
     mz_column = columns.others.index(export.mz) if export else 0
     for batch in columns.read(feature_rows(table.body())):
+        for row in () if batch.counted else batch.rows:
+            if cause := misfit(row, names, columns.positions[-1] + 1):
+                raise MsimgError(cause)
         unusable = faults.unusable(batch.values)
         for sample in np.flatnonzero(unusable.any(axis=0)).tolist():
             n = int(unusable[:, sample].argmax())

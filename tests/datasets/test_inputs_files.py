@@ -2,8 +2,8 @@ import io
 from pathlib import Path
 
 import pytest
-from builders.tables import labels_in, messages, resolve, write
 
+from builders.tables import labels_in, messages, resolve, write
 from msimg_cli.datasets.samples import BadInput, Labelling, RawFile, StoredDataset, WideTable
 from msimg_cli.errors import MsimgError
 

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 import pytest
-from builders.tables import STYLES, labels_in, messages, resolve, samples_in, save_table, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from builders.tables import STYLES, labels_in, messages, resolve, samples_in, save_table, write
 from msimg_cli.datasets.samples import BadInput, RawFile, Sample
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE

@@ -1,6 +1,6 @@
 import pytest
-from builders.tables import labels_in, resolve, samples_in, write
 
+from builders.tables import labels_in, resolve, samples_in, write
 from msimg_cli.datasets.labelling import parse_labelling
 from msimg_cli.datasets.samples import Labelling
 from msimg_cli.errors import MsimgError, UsageError

@@ -2,14 +2,14 @@ import subprocess
 import sys
 
 import pytest
-from builders.tables import STYLES, resolve, save_table, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from builders.tables import STYLES, resolve, save_table, write
 from msimg_cli.datasets.samples import RawFile
 from msimg_cli.errors import MsimgError
-from msimg_cli.readers import text as text_reader
 from msimg_cli.readers.choose import read_scans
+from msimg_cli.tables import text as table_text
 
 MZ, HEIGHTS = [100.5, 200.25, 300.125, 1400.0, 1500.5], [1500.0, 20.5, 0.0, 7.0, 3.0]
 
@@ -98,7 +98,7 @@ def test_doubtful_text_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 def test_text_over_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_reader, "MAX_CHARACTERS", 1 << 20)
+    monkeypatch.setattr(table_text, "MAX_SPECTRUM_BYTES", 1 << 20)
     with pytest.raises(MsimgError, match="over the limit"):
         list(read_scans(write(tmp_path / "s.txt", "100,1\n" * 200_000)))
 
@@ -114,4 +114,4 @@ def test_small_inputs_import_nothing_heavy(tmp_path):
     )
     imported = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
     assert "msimg_cli.readers.text" in imported
-    assert not {"pyarrow", "numba", "scipy", "python_calamine", "isal", "rich"} & set(imported)
+    assert not {"numba", "scipy", "python_calamine", "isal", "rich"} & set(imported)

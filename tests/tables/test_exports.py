@@ -1,6 +1,6 @@
 import pytest
-from builders.tables import labels_in, messages, resolve, samples_in, table_of, write
 
+from builders.tables import labels_in, messages, resolve, samples_in, table_of, write
 from msimg_cli.datasets.samples import Labelling
 from msimg_cli.errors import MsimgError
 

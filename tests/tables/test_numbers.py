@@ -64,9 +64,9 @@ def test_missing_values(cell):
     assert math.isnan(read_number(cell, "."))
 
 
-@pytest.fixture(params=[0, math.inf], ids=["arrow", "numpy"])
+@pytest.fixture(params=[0, math.inf], ids=["compiled", "numpy"])
 def either_parser(request, monkeypatch):
-    monkeypatch.setattr(blocks, "_ARROW_AFTER_CHARACTERS", request.param)
+    monkeypatch.setattr(blocks, "_COMPILED_AFTER_CHARACTERS", request.param)
 
 
 @given(

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders.tables import STYLES, messages, resolve, save_table, table_of, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from builders.tables import STYLES, messages, resolve, save_table, table_of, write
 from msimg_cli.datasets.samples import BadInput, Sample, WideTable
 from msimg_cli.errors import MsimgError
-from msimg_cli.tables import matrix, rows
+from msimg_cli.tables import matrix
+from msimg_cli.tables import text as table_text
 
 MZ = [100.5, 200.25, 1300.125, 1400.0]
 SAMPLES = [
@@ -164,7 +165,7 @@ def test_a_cut_gzip_file_gives_no_sample(tmp_path):
 
 
 def test_a_table_over_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_TABLE_BYTES", 9000)
+    monkeypatch.setattr(table_text, "MAX_TABLE_BYTES", 9000)
     path = write(tmp_path / "t.csv", "sample,100,200\n" + "".join(f"s{n},1,2\n" for n in range(2000)))
     assert "over the limit" in messages(resolve(path))[0]
 

@@ -1,4 +1,5 @@
 import pytest
+
 from builders.tables import labels_in, messages, resolve, save_workbook, write
 
 SHEET = [["file", "label"], ["a.mzML", 1], ["b.mzML", "01"], ["c.mzML", 1.5], ["d.mzML", True]]

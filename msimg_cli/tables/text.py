@@ -1,0 +1,62 @@
+"""A file as text: UTF-8 or UTF-16. Other bytes become U+FFFD, which is refused in a cell that is used."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from json import detect_encoding
+from pathlib import Path
+
+from msimg_cli.errors import MsimgError
+from msimg_cli.limits import MAX_ARRAY_BYTES, MAX_TABLE_BYTES
+from msimg_cli.readers.opening import is_gzipped, open_bytes
+
+MAX_SPECTRUM_BYTES, MAX_LINE_BYTES = MAX_ARRAY_BYTES // 4, MAX_ARRAY_BYTES // 8
+
+
+def is_text(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".txt", ".xy"))
+
+
+def _first_bytes(path: Path, most: int) -> bytes:
+    if is_gzipped(path):
+        with open_bytes(path) as unzipped:
+            return unzipped.read(most)
+    with io.FileIO(path) as file:  # a buffer would double the cost of a small file
+        return file.read(most) if most < 1 << 16 or os.fstat(file.fileno()).st_size > most else file.readall()
+
+
+def _decoded(content: bytes) -> str:
+    return content.decode(detect_encoding(content), "replace")
+
+
+def read_start(path: Path) -> str:
+    return _decoded(_first_bytes(path, 4096))
+
+
+def read_text(path: Path) -> str:
+    """The whole text of one spectrum, with its line endings as they are."""
+    content = _first_bytes(path, MAX_SPECTRUM_BYTES + 1)
+    if len(content) > MAX_SPECTRUM_BYTES:
+        raise MsimgError(f"over the limit of {MAX_SPECTRUM_BYTES >> 20} MB for a spectrum; export it as mzML")
+    return _decoded(content)
+
+
+@contextmanager
+def open_lines(path: Path) -> Iterator[Iterator[str]]:
+    with open_bytes(path) as file:
+        encoding = detect_encoding(file.peek(4)[:4])  # type: ignore[attr-defined]
+        yield _bounded_lines(io.TextIOWrapper(file, encoding, errors="replace"))
+
+
+def _bounded_lines(file: io.TextIOWrapper) -> Iterator[str]:
+    file._CHUNK_SIZE = 1 << 18  # type: ignore[attr-defined]  # one row of a wide table fills many of 8 KB
+    total = 0
+    while line := file.readline(MAX_LINE_BYTES):
+        total += len(line)
+        if total > MAX_TABLE_BYTES or len(line) == MAX_LINE_BYTES:
+            raise MsimgError(
+                f"over the limit of {MAX_TABLE_BYTES >> 30} GB for a table "
+                f"and {MAX_LINE_BYTES >> 20} MB for a line; split it"
+            )
+        yield line
