@@ -1,7 +1,6 @@
 """Every installed plugin, with what is wrong with it."""
 
 import sys
-from collections import defaultdict
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint
@@ -48,12 +47,9 @@ def _describe(group: plugins.Group, entry: EntryPoint, rivals: list[EntryPoint],
 
 def survey(load: bool) -> list[Plugin]:
     """Unless `load` is set, no plugin is imported, and only duplicates can be found."""
-    found = []
-    for group in plugins.GROUPS:
-        spelt_alike = defaultdict(list)
-        for name, entries in plugins.installed(group).items():
-            spelt_alike[plugins._plain(name)] += entries
-        found += [
-            _describe(group, entry, rivals, load) for rivals in spelt_alike.values() for entry in rivals
-        ]
-    return found
+    return [
+        _describe(group, entry, rivals, load)
+        for group in plugins.GROUPS
+        for rivals in plugins.installed(group).values()
+        for entry in rivals
+    ]
