@@ -72,7 +72,7 @@ def run(
         representation and plugins.canonical_name("representations", representation),
         trunk.options(patches, patch_size, rank_by, align),
         NetworkSettings(head, epochs, batch_size, learning_rate, device),
-    )
+    ).suited_to(target)
     plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
     cumulation = Cumulation(earlier, target, learner, plan, compare)
     print_summary(cumulate(cumulation, output, force, options.command_line(context)))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from typer import Context, Option
 
 from msimg_cli.commands import options
+from msimg_cli.console import note
 from msimg_cli.patches.settings import PatchSettings
 
 SOURCE_HELP = "A model folder, a zoo name, hf://org/repo, untrained:BACKBONE or imagenet:BACKBONE."
@@ -70,7 +71,9 @@ def run(
         representation and plugins.canonical_name("representations", representation),
         trunk.options(patches, patch_size, rank_by, align),
         NetworkSettings(head, epochs, batch_size, learning_rate, device),
-    )
+    ).suited_to(samples)
+    if (epochs or batch_size or learning_rate) and not learner.descends:
+        note("a ridge head on a frozen trunk is solved, not trained: --epochs and the like have no effect")
     plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
     command = options.command_line(context)
     print_summary(

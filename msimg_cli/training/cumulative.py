@@ -24,6 +24,7 @@ from msimg_cli.training.transfer import TransferLearner
 from msimg_cli.training.trunks import Trunk, read_trunk, untrained_trunk
 
 _SCRATCH = "comparison"
+_PROBE_SAMPLES = 1000  # of a stage, on which the head that measures retention is solved
 
 
 @dataclass(frozen=True)
@@ -93,24 +94,33 @@ def _scores(scored: Scored) -> Json:
     return {name: metrics[name] for name in ("accuracy", "balanced_accuracy", "intervals", "n_samples")}
 
 
-def _retention(
-    stage: _Stage, trunks: Sequence[Trunk], learner: TransferLearner, seed: int, work: Path
-) -> Json:
-    """Score the stage's task under a new closed-form head, on the trunk that it left and on the final one."""
-    classes, held = classes_of(stage.training), stage.held
-    scores: Json = {"dataset": held.path.name, "after_stage": None, "final": None}
-    settings = replace(learner.settings, head="ridge")
-    representation = learner.from_scratch(held).representation
-    for name, trunk in zip(("after_stage", "final"), trunks if len(held) else (), strict=False):
-        (work / name).mkdir(parents=True, exist_ok=True)
-        probe = TransferLearner(trunk, "all", representation, learner.options, settings)
-        fit = probe.fit(Task(stage.training, classes, seed, f"retention of {held.path.name}", work / name))
-        folds = np.ones(len(held), np.int64)
-        scored = Scored(
-            classes, held.entries, held.targets(classes), held.groups, folds, fit.probabilities(held)
-        )
-        scores[name] = _scores(scored)
-    return scores
+def _probe(stage: _Stage, learner: TransferLearner, seed: int, work: Path) -> Json:
+    """Score the stage's task under a new closed-form head on the learner's trunk."""
+    training, held = stage.training, stage.held
+    classes = classes_of(training)
+    if len(training) > _PROBE_SAMPLES:
+        singles = np.arange(len(training))
+        share = _PROBE_SAMPLES / len(training)
+        training = training.subset(split_off(training.targets(classes), singles, 1 - share, seed)[0])
+    settings, representation = (
+        replace(learner.settings, head="ridge"),
+        learner.from_scratch(held).representation,
+    )
+    probe = replace(learner, freeze="all", representation=representation, settings=settings)
+    work.mkdir(parents=True, exist_ok=True)
+    fit = probe.fit(Task(training, classes, seed, f"retention of {held.path.name}", work))
+    folds, targets = np.ones(len(held), np.int64), held.targets(classes)
+    return _scores(Scored(classes, held.entries, targets, held.groups, folds, fit.probabilities(held)))
+
+
+def _retention(stage: _Stage, left: TransferLearner, final: Trunk, seed: int, work: Path) -> Json:
+    """The stage's task on the trunk that the stage `left`, and on the final one."""
+    before = after = None
+    if len(stage.held):
+        before = after = _probe(stage, left, seed, work)
+        if final.key != left.trunk.key:
+            after = _probe(stage, replace(left, trunk=final), seed, work)
+    return {"dataset": stage.held.path.name, "after_stage": before, "final": after}
 
 
 def _comparison(cumulation: Cumulation, first: Trunk, job: Job, evaluation: Evaluation, work: Path) -> Json:
@@ -147,8 +157,8 @@ def cumulate(cumulation: Cumulation, output: Path, force: bool = False, command:
         def extras(folder: Path, evaluation: Evaluation) -> Json:
             final, work = read_trunk(folder, "the final model"), folder / _SCRATCH
             retention = [
-                _retention(stage, (trunk, final), learner, plan.seed, work / str(number))
-                for number, (stage, trunk) in enumerate(zip(stages, trunks, strict=True))
+                _retention(stage, replace(learner, trunk=trunk), final, plan.seed, work / "retention")
+                for stage, trunk in zip(stages, trunks, strict=True)
             ]
             found: Json = {"retention": retention}
             if cumulation.compare:

@@ -3,7 +3,7 @@
 import ctypes
 import platform
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -18,7 +18,6 @@ from msimg_cli.training.network import Network
 
 CPU = torch.device("cpu")
 
-_SMALL_TRUNK = 100_000  # parameters; a CPU then waits for memory, not for multiplications
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # torch has one random generator for the whole process, and a Dask worker runs its tasks on threads.
 _ONE_FIT_AT_A_TIME = threading.RLock()
@@ -43,19 +42,18 @@ def place(network: Network, device: torch.device) -> Network:
     return network
 
 
-def half_precision(network: Network, device: torch.device) -> torch.dtype | None:
-    """The 16-bit type in which this hardware trains `network` faster than in float32, if there is one."""
+def half_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type in which this hardware multiplies faster than in float32, if there is one."""
     if device.type == "cuda":
         generation = torch.cuda.get_device_capability(device)[0]
         return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else None
-    is_large = sum(parameter.numel() for parameter in network.trunk.parameters()) > _SMALL_TRUNK
-    return torch.bfloat16 if is_large and torch.cpu._is_avx512_bf16_supported() else None
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
 
 
 def send(array: np.ndarray, device: torch.device) -> torch.Tensor:
     """Copy to the device without waiting for the work that is queued there."""
     tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 @cache
@@ -68,11 +66,11 @@ def _keep_freed_memory() -> None:
 
 
 @contextmanager
-def free_gpu(count: int, folder: Path) -> Iterator[int]:
-    """Hold the first of this machine's `count` GPUs that no other fold holds; `folder` has the locks."""
+def free_gpu(names: Sequence[str], folder: Path) -> Iterator[int]:
+    """Hold the first of these GPUs that no other fold holds, and give its index. `folder` has the locks."""
     while True:
-        for index in range(count):
-            lock = filelock.FileLock(folder / f"{platform.node()}-gpu-{index}.lock", timeout=0.05)
+        for index, name in enumerate(names):
+            lock = filelock.FileLock(folder / f"gpu-{name}.lock", timeout=0.05)
             with suppress(filelock.Timeout):
                 lock.acquire()
             if lock.is_locked:
@@ -94,6 +92,8 @@ def claim(asked: str, folder: Path) -> Iterator[torch.device]:
             yield CPU
             return
         torch.backends.cudnn.benchmark = True
-        with free_gpu(count, folder) as index, torch.cuda.device(index):
+        # Not by number: on a cluster each worker may see a different GPU as its number 0.
+        names = [str(torch.cuda.get_device_properties(index).uuid) for index in range(count)]
+        with free_gpu(names, folder) as index, torch.cuda.device(index):
             yield torch.device("cuda", index)
             torch.cuda.empty_cache()

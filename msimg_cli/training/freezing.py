@@ -58,7 +58,7 @@ def freeze(network: Network, extent: Freeze) -> tuple[Network, Network]:
 
 
 class FrozenFeatures:
-    """The output of frozen layers for each sample. Folds share it for as long as their preparation is equal."""
+    """The output of frozen layers for each sample. Folds share it while their preparation is equal."""
 
     def __init__(self) -> None:
         self._key: Hashable = None

@@ -21,6 +21,10 @@ class Recipe:
     min_steps: int = 150  # patience is not counted before this many steps
 
 
+def parameter_count(module: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in module.parameters())
+
+
 class Network(nn.Module):
     """Logits from a batch. `transfer` keeps the trunk and replaces the head.
 

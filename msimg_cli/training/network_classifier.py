@@ -13,7 +13,7 @@ from torch import nn
 from msimg_cli.plugins import State
 from msimg_cli.training.batches import outputs
 from msimg_cli.training.devices import CPU
-from msimg_cli.training.network import Network
+from msimg_cli.training.network import Network, parameter_count
 from msimg_cli.training.weights import as_arrays
 
 _OPSET = 17
@@ -40,7 +40,7 @@ class NetworkClassifier:
             "backbone": self.backbone,
             "head": self.head,
             "shape": list(self.shape),
-            "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
+            "parameters": parameter_count(self.network),
         }
         return State(settings, as_arrays(self.network.state_dict()))
 

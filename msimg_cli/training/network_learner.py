@@ -1,25 +1,30 @@
 """Training a backbone from scratch, or from ImageNet's weights, inside the evaluation loop."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import torch
 
 from msimg_cli import plugins
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError, UsageError
+from msimg_cli.errors import MsimgError
+from msimg_cli.hub.imagenet import imagenet_weights
 from msimg_cli.parallel import Workers
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.preparation import Preparation, check_accepts
 from msimg_cli.training import devices
+from msimg_cli.training.course import train_network
 from msimg_cli.training.features import prepare
 from msimg_cli.training.learner import Fit, Member, Task
 from msimg_cli.training.network import Network, Recipe
 from msimg_cli.training.network_classifier import NetworkClassifier
 from msimg_cli.training.network_settings import NetworkSettings
-from msimg_cli.training.trainer import train_network
+from msimg_cli.training.network_size import check_fits
 from msimg_cli.training.weights import as_tensors, load_trunk
 
 _WORTH_A_PROCESS = 1e7  # input cells over all epochs of a fit; a new process takes seconds to import torch
+_KEEP_LENGTH = ("minmax", "root")
 
 
 @dataclass(frozen=True)
@@ -51,24 +56,30 @@ class NetworkLearner:
         devices.gpu_count(self.settings.device)
         if dataset.kind != "tensors":
             check_accepts(self.representation_for(dataset), dataset)
-        if self.settings.weights not in (None, "imagenet"):
-            raise UsageError(
-                f"unknown weights {self.settings.weights!r}; `msimg transfer` starts from a model"
-            )
         if self.settings.weights and dataset.kind == "spectra":
             raise MsimgError(
                 f"{dataset.path}: holds spectra, and ImageNet weights are for images and patches"
             )
+        if self.settings.weights:  # downloaded now, and not by several folds at once
+            imagenet_weights(plugins.canonical_name("backbones", self.backbone))
+        if dataset.kind == "spectra" and self.representation_for(dataset) in _KEEP_LENGTH:
+            self._builder((dataset.binning.n_bins,), len(set(dataset.labels)))
+
+    def _builder(self, shape: tuple[int, ...], n_classes: int) -> Callable[[], Network]:
+        """What makes the network, once it is known to fit in memory."""
+        build = partial(plugins.load("backbones", self.backbone), shape, n_classes, self.settings.head)
+        if self.settings.head == "paper":
+            check_fits(build, self.backbone)
+        return build
 
     def build(self, shape: tuple[int, ...], task: Task) -> Network:
         """The network as it is before training, with the user's changes to its recipe."""
+        build = self._builder(shape, len(task.classes))
         torch.manual_seed(task.seed)
-        network = plugins.load("backbones", self.backbone)(shape, len(task.classes), self.settings.head)
+        network = build()
         given = {name: getattr(self.settings, name) for name in ("epochs", "batch_size", "learning_rate")}
         network.recipe = replace(network.recipe, **{k: v for k, v in given.items() if v is not None})
         if self.settings.weights:
-            from msimg_cli.hub.imagenet import imagenet_weights
-
             weights = imagenet_weights(plugins.canonical_name("backbones", self.backbone))
             load_trunk(network.trunk, as_tensors(weights), "ImageNet")
         return network

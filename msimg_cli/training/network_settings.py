@@ -15,4 +15,4 @@ class NetworkSettings:
     batch_size: int | None = None
     learning_rate: float | None = None
     device: str = "auto"
-    weights: str | None = None  # "imagenet", or None to start from scratch
+    weights: Literal["imagenet"] | None = None  # None starts from scratch

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
 from msimg_cli.parallel import Workers
@@ -14,6 +15,7 @@ from msimg_cli.preparation import Preparation
 from msimg_cli.storage import Json
 from msimg_cli.training import devices, ridge_head
 from msimg_cli.training.batches import outputs
+from msimg_cli.training.course import train_network
 from msimg_cli.training.features import prepare
 from msimg_cli.training.freezing import FrozenFeatures, freeze
 from msimg_cli.training.learner import Fit, Member, Task
@@ -21,7 +23,6 @@ from msimg_cli.training.network import Network
 from msimg_cli.training.network_classifier import NetworkClassifier
 from msimg_cli.training.network_learner import NetworkLearner
 from msimg_cli.training.network_settings import Freeze, NetworkSettings
-from msimg_cli.training.trainer import train_network
 from msimg_cli.training.trunks import Trunk
 from msimg_cli.training.weights import as_tensors, load_trunk
 
@@ -31,7 +32,7 @@ _LAYERS_THAT_LEARN = {"all": "frozen", "all-but-last": "last convolution free", 
 
 @dataclass(frozen=True)
 class TransferLearner:
-    """The head is "ridge", "compact" or "paper". Layers that are not frozen learn under a compact one first."""
+    """The head is "ridge", "compact" or "paper". Before ridge, free layers learn under a compact one."""
 
     trunk: Trunk
     freeze: Freeze = "all"
@@ -58,20 +59,28 @@ class TransferLearner:
         settings = replace(self.settings, head=head)
         return NetworkLearner(self.trunk.backbone, self.representation or default, self.options, settings)
 
-    def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
-        if self.freeze == "all" and self._solves(dataset):
-            return "none", None
-        return self.from_scratch(dataset).fold_workers(dataset)
+    def suited_to(self, dataset: Dataset) -> "TransferLearner":
+        """With the head that all fits on `dataset` get, so that the one scored is the one shipped."""
+        if self.settings.head == "ridge" and len(dataset) > ridge_head.MOST_SAMPLES:
+            note(f"over {ridge_head.MOST_SAMPLES:,} samples: training a compact head, not solving for ridge")
+            return replace(self, settings=replace(self.settings, head="compact"))
+        return self
 
-    def _solves(self, dataset: Dataset) -> bool:
-        return self.settings.head == "ridge" and len(dataset) <= ridge_head.MOST_SAMPLES
+    @property
+    def descends(self) -> bool:
+        """Whether anything is trained epoch by epoch."""
+        return self.settings.head != "ridge" or self.freeze != "all"
+
+    def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
+        """Folds that only solve stay in this process, where they share the frozen features."""
+        return self.from_scratch(dataset).fold_workers(dataset) if self.descends else ("none", None)
 
     def _check_input(self, dataset: Dataset, dimensions: int) -> None:
         if self.trunk.shape and len(self.trunk.shape) != dimensions:
             kinds = {1: "spectra or peak lists", 3: "patches or images"}
             raise MsimgError(
-                f"{dataset.path}: gives {kinds.get(dimensions)}, and the trunk of {self.trunk.name} learnt from "
-                f"{kinds.get(len(self.trunk.shape))}; start from a model of the same kind"
+                f"{dataset.path}: gives {kinds.get(dimensions)}, and the trunk of {self.trunk.name} "
+                f"learnt from {kinds.get(len(self.trunk.shape))}; start from a model of the same kind"
             )
 
     def check(self, dataset: Dataset) -> None:
@@ -117,15 +126,12 @@ class TransferLearner:
         details: Json = {}
         with devices.claim(self.settings.device, task.folder.parent) as device:
             network = devices.place(self._build(shape, task), device).eval()
-            head = "ridge" if self._solves(task.training) else self.from_scratch(task.training).settings.head
-            if head != "ridge" or self.freeze != "all":
+            if self.descends:
                 details = self._descend(network, preparation, task, device)
-            if head == "ridge":
+            if self.settings.head == "ridge":
                 network.head = self._solve(network.eval(), preparation, task, device)
-        return Fit(
-            [Member(preparation, NetworkClassifier(network, self.trunk.backbone, head, shape, device))],
-            details,
-        )
+        classifier = NetworkClassifier(network, self.trunk.backbone, self.settings.head, shape, device)
+        return Fit([Member(preparation, classifier)], details)
 
 
 def _output_shape(

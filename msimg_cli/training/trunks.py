@@ -9,8 +9,9 @@ import numpy as np
 from msimg_cli import plugins
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError, UsageError
+from msimg_cli.hub.imagenet import imagenet_weights
 from msimg_cli.hub.resolve import resolve_model
-from msimg_cli.inference.model import CONFIG, MEMBERS, TRAINED_ON, Model
+from msimg_cli.inference.model import CONFIG, MEMBERS, STAGES, TRAINED_ON, Model
 from msimg_cli.patches.settings import PatchSettings, Ranking
 from msimg_cli.plugins import RepresentationOptions, State
 from msimg_cli.preparation import state_key
@@ -34,11 +35,14 @@ class Trunk:
     lineage: Sequence[Json] = ()
     trained_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # digests
 
+    @property
+    def key(self) -> str:
+        """Equal for equal weights."""
+        return state_key(State(arrays=self.weights))
+
     def __repr__(self) -> str:
         """By content: it tells whether a job resumes."""
-        return (
-            f"Trunk({self.name!r}, {self.backbone!r}, {self.seed}, {state_key(State(arrays=self.weights))})"
-        )
+        return f"Trunk({self.name!r}, {self.backbone!r}, {self.seed}, {self.key})"
 
     def options(
         self, patches: int | None, patch_size: int | None, rank_by: Ranking, align: bool
@@ -67,7 +71,7 @@ def read_trunk(folder: Path, name: str) -> Trunk:
         networks = [member for member in model.config["members"] if "backbone" in member["classifier"]]
         if not networks:
             raise MsimgError(
-                f"{folder}: holds no network ({model.config.get('learner')}), so it has no trunk to start from; "
+                f"{folder}: holds no network ({model.config.get('learner')}), and so no trunk; "
                 "train one with `msimg train --backbone lenet`, or use --from cumulative"
             )
         member = max(networks, key=lambda member: member["share"])
@@ -85,6 +89,13 @@ def read_trunk(folder: Path, name: str) -> Trunk:
         raise MsimgError(f"{folder / CONFIG}: damaged ({failure!r}); copy the model again") from None
 
 
+def _name_of(source: str) -> str:
+    path = Path(source).resolve()
+    if path.parent.name == STAGES:
+        return f"stage {path.name} of {path.parent.parent.name}"
+    return source if "://" in source else path.name
+
+
 def open_trunk(source: str, backbone: str | None = None, seed: int = 0) -> Trunk:
     """`source` is a MODEL argument, `untrained:BACKBONE` or `imagenet:BACKBONE`."""
     backbone = backbone and plugins.canonical_name("backbones", backbone)
@@ -93,15 +104,13 @@ def open_trunk(source: str, backbone: str | None = None, seed: int = 0) -> Trunk
     if origin == _UNTRAINED:
         trunk = untrained_trunk(named or backbone or DEFAULT_BACKBONE, seed)
     elif origin == _IMAGENET:
-        from msimg_cli.hub.imagenet import imagenet_weights
-
         network = plugins.canonical_name("backbones", named or backbone or "resnet50")
         trunk = Trunk(
             "ImageNet", network, imagenet_weights(network), shape=(3, 224, 224), representation="image"
         )
     else:
-        source = f"{_ZOO}-{backbone or DEFAULT_BACKBONE}" if origin == _ZOO and not named else source
-        trunk = read_trunk(resolve_model(source), source if "://" in source else Path(source).resolve().name)
+        source = f"{_ZOO}-{backbone}" if backbone and (origin, named) == (_ZOO, "") else source
+        trunk = read_trunk(resolve_model(source), _name_of(source))
     if backbone and backbone != trunk.backbone:
         raise UsageError(
             f"--backbone {backbone}: the trunk of {source} is {trunk.backbone}; leave --backbone out"

@@ -1,3 +1,4 @@
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,7 +7,10 @@ from torch.testing import assert_close
 
 from msimg_registry.backbones.norm_pool import NormPool
 
+LAYOUTS = pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
 
+
+@LAYOUTS
 @given(
     st.sampled_from([1, 6, 16, 37]),
     st.sampled_from([2, 7, 128, 301]),
@@ -14,7 +18,7 @@ from msimg_registry.backbones.norm_pool import NormPool
     st.sampled_from([0.3, 1.0]),
     st.booleans(),
 )
-def test_fused_training_equals_the_separate_layers(channels, length, rectify, slope, pool):
+def test_fused_training_equals_the_separate_layers(layout, channels, length, rectify, slope, pool):
     torch.manual_seed(0)
     fused, norm = NormPool(channels, rectify, slope, pool), nn.BatchNorm2d(channels)
     nn.init.normal_(fused.weight)  # a negative gain makes the smaller neighbour win
@@ -23,7 +27,8 @@ def test_fused_training_equals_the_separate_layers(channels, length, rectify, sl
     first = nn.ReLU() if rectify else nn.Identity()
     last = nn.MaxPool2d((1, 2), ceil_mode=True) if pool else nn.Identity()
     plain = nn.Sequential(first, norm, nn.LeakyReLU(slope), last).double()
-    batch = (torch.randn(4, channels, 1, length) * 3).round().add(1).requires_grad_()  # with ties
+    batch = (torch.randn(4, channels, 1, length) * 3).round().add(1)  # with ties
+    batch = batch.contiguous(memory_format=layout).requires_grad_()
     wide = batch.detach().double().requires_grad_()
 
     ours, theirs = fused(batch), plain(wide)
@@ -39,7 +44,10 @@ def test_fused_training_equals_the_separate_layers(channels, length, rectify, sl
         assert_close(got, expected.float(), atol=1e-4, rtol=1e-4)
 
 
-def test_a_small_variance_survives_a_large_mean():
+@LAYOUTS
+def test_a_small_variance_survives_a_large_mean(layout):
     torch.manual_seed(0)
-    batch = 1000 + torch.randn(8, 4, 1, 5000)
-    assert_close(NormPool(4, pool=False)(batch).std(dim=(0, 2, 3)), torch.ones(4), atol=1e-3, rtol=0)
+    batch, layer = (1000 + torch.randn(8, 4, 1, 5000)).contiguous(memory_format=layout), NormPool(4)
+    layer.momentum = 1
+    layer(batch)
+    assert_close(layer.running_var, batch.double().var(dim=(0, 2, 3)).float(), atol=1e-4, rtol=0)

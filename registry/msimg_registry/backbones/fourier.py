@@ -5,14 +5,11 @@ back. All three are real matrix products, and together need about a third of the
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-_LEAST_WEIGHTS = 1 << 15  # below this the transforms cost more than they save
-_LEAST_POSITIONS = 2048  # in the batch; with fewer, transforming the weights does
 _TILES_AT_ONCE = 256  # so that the intermediate products stay in the cache
 
 
@@ -56,7 +53,7 @@ def _transformed(matrix: Tensor, tiles: Tensor) -> Tensor:
     return torch.bmm(matrix.expand(len(tiles), -1, -1), tiles).transpose(0, 1)
 
 
-def _correlate(batch: Tensor, weight: Tensor) -> Tensor:
+def correlate(batch: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     filters, channels, _, kernel = weight.shape
     of_tile, of_taps, back = _transforms(kernel)
     mixing = (of_taps @ weight[:, :, 0].permute(2, 1, 0).flatten(1)).view(-1, channels, filters)
@@ -65,10 +62,10 @@ def _correlate(batch: Tensor, weight: Tensor) -> Tensor:
     for part, target in zip(tiles.split(_TILES_AT_ONCE), out.split(_TILES_AT_ONCE), strict=True):
         mixed = torch.bmm(_transformed(of_tile, part), mixing)
         torch.bmm(back.expand(len(part), -1, -1), mixed.transpose(0, 1), out=target)
-    return out.view(len(batch), 1, -1, filters)[:, :, : batch.shape[3]].permute(0, 3, 1, 2)
+    return (out.view(len(batch), 1, -1, filters)[:, :, : batch.shape[3]] + bias).permute(0, 3, 1, 2)
 
 
-def _weight_gradient(batch: Tensor, upstream: Tensor, kernel: int) -> Tensor:
+def weight_gradient(batch: Tensor, upstream: Tensor, kernel: int) -> Tensor:
     of_tile, of_taps, back = _transforms(kernel)
     inputs, outputs = (
         _tiles(batch, kernel, of_tile.shape[1], kernel // 2),
@@ -78,31 +75,3 @@ def _weight_gradient(batch: Tensor, upstream: Tensor, kernel: int) -> Tensor:
     for tiles, gradients in zip(inputs.split(_TILES_AT_ONCE), outputs.split(_TILES_AT_ONCE), strict=True):
         mixing.baddbmm_(_transformed(of_tile, tiles).transpose(1, 2), _transformed(back.T, gradients))
     return (of_taps.T @ mixing.flatten(1)).view(kernel, 1, *mixing.shape[1:]).permute(3, 2, 1, 0)
-
-
-class _Correlation(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, batch: Tensor, weight: Tensor) -> Tensor:
-        context.save_for_backward(batch, weight)
-        return _correlate(batch, weight)
-
-    @staticmethod
-    def backward(context: Any, upstream: Tensor) -> tuple[Tensor | None, Tensor]:
-        batch, weight = context.saved_tensors
-        of_batch = (
-            _correlate(upstream, weight.transpose(0, 1).flip(3)) if context.needs_input_grad[0] else None
-        )
-        return of_batch, _weight_gradient(batch, upstream, weight.shape[3])
-
-
-class Convolution(nn.Conv2d):
-    """Stride 1 and same padding along the last axis of (samples, channels, 1, length). `kernel` is odd."""
-
-    def __init__(self, channels: int, filters: int, kernel: int) -> None:
-        super().__init__(channels, filters, (1, kernel), padding=(0, kernel // 2))
-
-    def forward(self, input: Tensor) -> Tensor:
-        plain = input.device.type != "cpu" or torch.is_autocast_enabled("cpu") or torch.jit.is_tracing()
-        if plain or self.weight.numel() < _LEAST_WEIGHTS or len(input) * input.shape[3] < _LEAST_POSITIONS:
-            return super().forward(input)
-        return _Correlation.apply(input, self.weight) + self.get_parameter("bias")[:, None, None]

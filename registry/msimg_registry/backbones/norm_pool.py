@@ -11,49 +11,61 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_MOST_THREADS = 4  # the fused loops use one; with more than this, torch's separate ones finish first
+_MOST_THREADS = 4  # the compiled loops use one; with more than this, torch's own layers finish first
 
 
-def _rows(tensor: Tensor) -> np.ndarray:
-    """(samples, channels, 1, length) as (samples, length, channels): free if it is channels-last."""
-    return tensor.detach()[:, :, 0].transpose(1, 2).contiguous().numpy()
+def suits_compiled_loops(batch: Tensor) -> bool:
+    in_float32 = batch.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return batch.device.type == "cpu" and in_float32 and torch.get_num_threads() <= _MOST_THREADS
 
 
-def _empty(samples: int, channels: int, length: int) -> Tensor:
-    return torch.empty((samples, 1, length, channels)).permute(0, 3, 1, 2)
+class _Layout:
+    """The loops for a batch's layout, and (samples, channels, 1, length) tensors as their arrays."""
+
+    def __init__(self, channels_first: bool) -> None:
+        from msimg_registry.backbones import narrow_kernels, norm_kernels  # numba loads only for training
+
+        self.kernels: Any = narrow_kernels if channels_first else norm_kernels
+        self.axes = (0, 1, 2) if channels_first else (0, 2, 1)
+        self.format = torch.contiguous_format if channels_first else torch.channels_last
+
+    def array(self, tensor: Tensor) -> np.ndarray:
+        return tensor.detach()[:, :, 0].permute(self.axes).contiguous().numpy()
+
+    def empty(self, samples: int, channels: int, length: int) -> Tensor:
+        return torch.empty((samples, channels, 1, length), memory_format=self.format)
 
 
 class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, batch: Tensor, weight: Tensor, bias: Tensor, layer: "NormPool") -> Tensor:
-        from msimg_registry.backbones import norm_kernels  # numba loads only when a network is trained
-
-        z, floor = _rows(batch), np.float32(0 if layer.rectify else -np.inf)
-        samples, length, channels = z.shape
-        origin, totals = np.maximum(z[0, length // 2], floor), np.zeros((2, channels))
-        norm_kernels.moments(z, floor, origin, totals)
+        layout = _Layout(batch.is_contiguous() and layer.step == 2)
+        z, floor = layout.array(batch), np.float32(0 if layer.rectify else -np.inf)
+        samples, channels, _, length = context.shape = batch.shape
+        origin = np.maximum(batch.detach()[0, :, 0, length // 2].numpy(), floor)
+        totals = np.zeros((2, channels))
+        layout.kernels.moments(z, floor, origin, totals)
         shift, square = totals / (samples * length)
         mean, variance = origin + shift, np.maximum(square - shift**2, 0)
         layer.remember(mean, variance * (1 + 1 / max(1, samples * length - 1)))
         scale = (variance + layer.eps) ** -0.5
         norm = np.array([mean, weight.detach().numpy() * scale, bias.detach().numpy()], np.float32)
-        context.scale, context.arguments = scale, (z, floor, layer.step, np.float32(layer.slope), norm)
-        out = _empty(samples, channels, -(-length // layer.step))
-        norm_kernels.forward(*context.arguments, _rows(out))
+        context.layout, context.scale = layout, scale
+        context.arguments = z, floor, layer.step, np.float32(layer.slope), norm
+        out = layout.empty(samples, channels, -(-length // layer.step))
+        layout.kernels.forward(*context.arguments, layout.array(out))
         return out
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        from msimg_registry.backbones import norm_kernels
-
-        arguments, scale, upstream = context.arguments, context.scale, _rows(gradient)
+        layout, scale, (samples, channels, _, length) = context.layout, context.scale, context.shape
+        arguments = *context.arguments, layout.array(gradient)
+        gain, totals = context.arguments[-1][1], np.zeros((2, channels))
         del context.arguments  # or `z` would live as long as the loss
-        (samples, length, channels), gain = arguments[0].shape, arguments[-1][1]
-        totals = np.zeros((2, channels))
-        norm_kernels.gradient_sums(*arguments, upstream, totals)
-        through_moments = np.array([totals[0], totals[1] * scale**2]) * gain / (samples * length)
-        out = _empty(samples, channels, length)
-        norm_kernels.backward(*arguments, upstream, through_moments.astype(np.float32), _rows(out))
+        layout.kernels.gradient_sums(*arguments, totals)
+        line = np.array([totals[0], totals[1] * scale**2]) * gain / (samples * length)
+        out = layout.empty(samples, channels, length)
+        layout.kernels.backward(*arguments, line.astype(np.float32), layout.array(out))
         return out, torch.from_numpy(totals[1] * scale).float(), torch.from_numpy(totals[0]).float(), None
 
 
@@ -70,8 +82,7 @@ class NormPool(nn.BatchNorm2d):
         self.get_buffer("num_batches_tracked").add_(1)
 
     def forward(self, input: Tensor) -> Tensor:
-        on_few_cores = input.device.type == "cpu" and torch.get_num_threads() <= _MOST_THREADS
-        if self.training and on_few_cores and input.dtype == torch.float32:
+        if self.training and suits_compiled_loops(input):
             return _Fused.apply(input, self.weight, self.bias, self)
         batch = super().forward(input.relu() if self.rectify else input)
         if self.step > 1:

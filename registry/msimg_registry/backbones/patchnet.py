@@ -16,25 +16,22 @@ FILTERS, TIME_POOL, MZ_POOL = 8, 4, 2
 _FAINT = 1e-3  # on the normalised scale; above it the network sees ratios
 
 
-class _EachPatchAlone(nn.Module):
-    """(samples, patches, height, width) to (samples × patches, 1, rows, columns), on a log scale."""
+class _Summary(nn.Module):
+    """Each patch averaged over cells, on a log scale."""
 
     def __init__(self, cell: tuple[int, int]) -> None:
         super().__init__()
         self.pool = nn.AvgPool2d(cell, ceil_mode=True)
 
     def forward(self, batch: Tensor) -> Tensor:
-        pooled = self.pool(batch)
-        return (pooled.relu() / _FAINT).log1p().reshape(-1, 1, *pooled.shape[2:])
+        return (self.pool(batch).relu() / _FAINT).log1p()
 
 
-class _Regroup(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.width = width
+class _EachPatchAlone(nn.Sequential):
+    """Its layers see a patch as a sample of one channel. The output is (samples, features)."""
 
-    def forward(self, batch: Tensor) -> Tensor:
-        return batch.reshape(-1, self.width)
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.flatten(0, 1)[:, None]).reshape(input.shape[0], -1)
 
 
 def patchnet(shape: tuple[int, ...], n_classes: int, head: str) -> Network:
@@ -43,12 +40,11 @@ def patchnet(shape: tuple[int, ...], n_classes: int, head: str) -> Network:
     patches, height, width = shape
     cell = -(-height // ROWS), -(-width // COLUMNS)
     features = patches * FILTERS * -(-height // (cell[0] * TIME_POOL)) * -(-width // (cell[1] * MZ_POOL))
-    trunk = nn.Sequential(
-        _EachPatchAlone(cell),
+    layers = _EachPatchAlone(
         nn.Conv2d(1, FILTERS, 3, padding=1, bias=False),
         nn.BatchNorm2d(FILTERS),
         nn.MaxPool2d((TIME_POOL, MZ_POOL), ceil_mode=True),  # retention time drifts; m/z hardly does
         nn.ReLU(),
-        _Regroup(features),
     )
+    trunk = nn.Sequential(_Summary(cell), layers)
     return Network(trunk, nn.Sequential(nn.Dropout(0.25), WideLinear(features, n_classes)), RECIPE)

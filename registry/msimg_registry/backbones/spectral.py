@@ -3,14 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from torch import nn
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.training.network import Network, Recipe
-from msimg_registry.backbones.fourier import Convolution
-from msimg_registry.backbones.heads import WideLinear, check_fits
+from msimg_registry.backbones.convolution import Convolution
+from msimg_registry.backbones.heads import WideLinear
 from msimg_registry.backbones.norm_pool import NormPool
 
 PAPER_RECIPE = Recipe(
@@ -68,7 +67,6 @@ def _backbone(
         length = -(-shape[0] // math.prod(layer.step for layer in layers if isinstance(layer, NormPool)))
         if head == "paper":
             widths = [channels * length, *(width for width, _, _ in dense)]
-            check_fits(sum(inputs * width for inputs, width in pairwise(widths)), name)
             top: Layers = [nn.Flatten()]
             for inputs, (width, rectified, dropout) in zip(widths, dense, strict=False):
                 top += [
