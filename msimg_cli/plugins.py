@@ -27,8 +27,14 @@ Group = Literal["readers", "representations", "backbones", "baselines"]
 GROUPS: tuple[Group, ...] = ("readers", "representations", "backbones", "baselines")
 DISTRIBUTION = "msimg-cli"
 TRAINING_PACKAGES = {
-    *("torch", "torchvision", "sklearn", "threadpoolctl", "onnx", "onnxscript"),
-    *("dateutil", "matplotlib", "jinja2", "psutil"),
+    "torch",
+    "torchvision",
+    "sklearn",
+    "threadpoolctl",
+    "onnx",
+    "matplotlib",
+    "jinja2",
+    "psutil",
 }
 
 

@@ -61,7 +61,7 @@ def run(
         described = describe_patches(preparation, settings, training, test)
         write_json(draft, described)
         if plot:
-            plot_patches(training, preparation, picture)
+            plot_patches(training, preparation, picture, settings)
     console.result(
         f"{output}: {len(described['centers'])} patches of {patch_size} × {patch_size}, "
         f"chosen from {len(training)} runs; {len(test)} set aside for testing"

@@ -1,4 +1,4 @@
-"""Where patches may lie: density-aware patch selection (DAPS, MSIMG's equations 4 and 5), and MetImage's grid."""
+"""Where patches may lie: density-aware selection (DAPS, MSIMG's equations 4 and 5), and MetImage's grid."""
 
 import numpy as np
 

@@ -65,7 +65,7 @@ class Cohort:
 
 # 2,000 scans, 98,000 bins of 0.01 Da and about 7 million points in 70 MB of mzML.
 FULL_SIZE = Cohort(
-    n_runs=4, n_scans=2000, scan_period_s=0.5, mz_min=70, mz_max=1050, n_compounds=24_000, noise_points=1500
+    n_runs=4, n_scans=2000, scan_period_s=0.5, mz_min=70, mz_max=1050, n_compounds=30_000, noise_points=2100
 )
 
 

@@ -1,0 +1,64 @@
+"""Time and peak memory of each command on simulated data of the usual size, and of ten times that."""
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import timing
+from msimg_cli.simulation.cohort import Cohort, write_cohort
+from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
+
+# A word that starts with @ is a path in the working folder.
+COMMANDS = {
+    "runs": [
+        "bin @raw/samples.csv -o @data",
+        "select-patches @data -o @patches.json --patches 16 --patch-size 64",
+        "build-tensors @data --patches @patches.json -o @tensors",
+        "train @data -o @model",
+        "train @tensors -o @network --backbone patchnet --folds 2 --epochs 2",
+        "baseline @data -o @baseline --model lda",
+        "predict @model @raw/samples.csv",
+        "explain @model @data",
+    ],
+    "spectra": [
+        "bin @table.csv -o @data",
+        "train @data -o @model",
+        "train @data -o @network --backbone lecun --folds 2 --epochs 1",
+        "transfer @data -o @transferred --from cumulative --backbone lecun --folds 2",
+        "baseline @data -o @baseline --model lda",
+        "predict @model @table.csv",
+        "explain @model @data",
+    ],
+}
+USUAL = {"runs": 100, "spectra": 10_000}
+
+
+def costs(kind: str, count: int) -> Iterator[timing.Cost]:
+    with tempfile.TemporaryDirectory(prefix="msimg-scale-") as name:
+        folder = Path(name)
+        if kind == "runs":
+            write_cohort(folder / "raw", Cohort(n_runs=count))
+        else:
+            write_spectra_table(folder / "table.csv", SpectraSet(n_spectra=count))
+        for line in COMMANDS[kind]:
+            yield timing.msimg(*(folder / word[1:] if word[0] == "@" else word for word in line.split()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kinds", nargs="*", default=list(COMMANDS), help="runs, spectra, or both")
+    for kind in parser.parse_args().kinds:
+        count = USUAL[kind]
+        print(f"\n| Command | {count:,} {kind} | {10 * count:,} {kind} |\n|---|---|---|")
+        for line, *pair in zip(
+            COMMANDS[kind], list(costs(kind, count)), costs(kind, 10 * count), strict=True
+        ):
+            words = [word for word in line.split() if word[0] != "@" and word not in ("-o", "--patches")]
+            shown = " ".join(words[:1] if words[0] == "select-patches" else words)
+            cells = [f"{cost.wall_s:.1f} s, {cost.peak_mb:,.0f} MB" for cost in pair]
+            print(f"| `{shown}` | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
