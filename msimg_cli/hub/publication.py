@@ -1,4 +1,4 @@
-"""What may leave the lab. Only what is listed here is published, so a new field is private until it is added."""
+"""What may leave the lab. Only what is listed here is published, so a new field starts as private."""
 
 import csv
 import hashlib
@@ -87,8 +87,8 @@ def _sample_names(model: Model) -> set[str]:
     with (model.folder / PREDICTIONS).open(encoding="utf-8-sig", errors="replace", newline="") as file:
         rows = list(csv.DictReader(file))
     names = {from_text_cell(row.get(column) or "") for row in rows for column in ("sample", "group")}
-    # A number says nothing, and could be any key.
-    return {name for name in names - set(model.classes) if name and not name.isdigit()}
+    # A number or a letter or two says nothing, and could be any key.
+    return {name for name in names - set(model.classes) if len(name) > 2 and not name.isdigit()}
 
 
 def _check_states(model: Model, config: Json, files: dict[str, Path]) -> None:
@@ -100,8 +100,8 @@ def _check_states(model: Model, config: Json, files: dict[str, Path]) -> None:
     for text in _texts(states):
         if text in names or _ABSOLUTE_PATH.search(text):
             raise MsimgError(
-                f"{model.folder}: not published, because its fitted state holds {text!r}, a sample's or group's name or "
-                "a local path; the plugin that trained it must leave that out"
+                f"{model.folder}: not published, because its fitted state holds {text!r}, "
+                "a sample's or group's name or a local path; the plugin that trained it must leave that out"
             )
 
 

@@ -81,8 +81,8 @@ def _checked(folder: Path, settings: PushSettings) -> Publication:
     publication = publication_of(Model.open(folder), settings.card)
     if publication.holds_samples and not settings.with_samples:
         raise MsimgError(
-            f"{folder}: not published, because it holds training samples that any reader could recover, as an "
-            "SVM's support vectors are; train another kind of model, or add --with-samples"
+            f"{folder}: not published, because it holds training samples that any reader could recover, "
+            "as an SVM's support vectors are; train another kind of model, or add --with-samples"
         )
     return publication
 

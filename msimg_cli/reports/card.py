@@ -86,7 +86,7 @@ def _classifier(config: Json, metrics: Json) -> list[str]:
 def _trunk(config: Json) -> list[str]:
     return [
         f"# Pretrained trunk for mass spectra: {as_text(config['members'][0]['classifier']['name'])}",
-        "The convolutional layers of a network, with no head: it cannot `predict` until one is trained on it. "
+        "The convolutional layers of a network, with no head: it cannot `predict` until it is given one. "
         "It takes spectra of any length and m/z range.",
         "```sh\nmsimg transfer DATASET --from MODEL -o my-model   # MODEL is this folder, or its name\n```",
     ]

@@ -8,8 +8,9 @@ import pytest
 from builders.hub import hub_in_use
 from builders.mzxml import write_mzxml
 from builders.scans import Scan
-from msimg_cli.errors import MsimgError
+from msimg_cli.errors import MsimgError, WorkStoppedError
 from msimg_cli.storage import read_arrays, write_csv
+from msimg_recipes import rat_brain
 from msimg_recipes.mendeley import BEEF_LIVER, MICROORGANISMS, RAT_BRAIN, bin_set, find_files
 
 MICROBES = "S_aureus", "E_coli_D31", "P_aeruginosa", "E_faecalis", "C_albicans"
@@ -82,6 +83,35 @@ def test_files_are_labelled_by_the_nearest_name(download):
     assert list(find_files(download, RAT_BRAIN).values()) == ["grey matter", "white matter"]
     assert len(find_files(download, BEEF_LIVER)) == 4
     assert len(set(find_files(download, MICROORGANISMS).values())) == 5
+
+
+def test_beef_liver_is_labelled_by_its_polarity_where_no_name_says(download):
+    for path in download.rglob("*_Neg_*"):
+        path.rename(path.with_name(path.name.replace("Neg", "day")))
+    assert list(find_files(download, BEEF_LIVER).values()) == ["positive"] * 2 + ["negative"] * 2
+
+
+def test_brain_spectra_may_be_the_columns_of_an_imaging_export(download, tmp_path):
+    path = next(download.rglob("White_matter.csv"))
+    rows = [line.split(",") for line in path.read_text().replace("sample", "m/z").splitlines()]
+    path.write_text("# Exported region\n" + "\n".join(map(";".join, zip(*rows, strict=True))))
+    dataset = bin_set(download, RAT_BRAIN, 100, tmp_path / "brain")
+    assert dataset.labels == ["grey matter"] * 15 + ["white matter"] * 15
+    assert dataset[0].argmax() in range(5, 9) and dataset[29].argmax() in range(15, 19)
+
+
+def test_a_stopped_build_goes_on(download, tmp_path, msimg, monkeypatch):
+    def stop(*_):
+        raise WorkStoppedError("stopped")
+
+    command = "zoo", "build", "rat-brain", download, "-o", tmp_path / "out", "--bins", 32, "--epochs", 1
+    with monkeypatch.context() as patch:
+        patch.setattr(rat_brain, "train_chain", stop)
+        assert "final model" in msimg(*command, status=1).err
+    assert not (tmp_path / "out").exists()
+    assert "final model" not in msimg(*command).err
+    lineage = json.loads((tmp_path / "out" / "scenario-a" / "config.json").read_text())["lineage"]
+    assert [stage["n_samples"] for stage in lineage] == [30, 16]
 
 
 def test_a_missing_class_is_named_before_any_work(download):

@@ -73,7 +73,7 @@ def _about(datasets: list[Dataset], build: Build) -> str:
     options = " ".join(f"--{name} {value}" for name, value in given.items() if value)
     parts = [
         "## Data",
-        "The trunk learnt from every spectrum of these public sets, in this order, under a new head for each.",
+        "The trunk learnt from every spectrum of these public sets, in this order, each under a new head.",
         table(("Set", "Sample", "Spectra", "Bins", "Collected and labelled by", "From", "Licence"), rows),
         "The weights are under msimg's MIT licence. None of the spectra is distributed with them.",
         f"Built by `msimg zoo build cumulative TABLES {options} -o MODEL`.",

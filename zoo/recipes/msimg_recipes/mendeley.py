@@ -17,6 +17,7 @@ from msimg_cli.datasets.dataset import Dataset, open_dataset
 from msimg_cli.datasets.inputs import resolve_inputs
 from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source, WideTable
 from msimg_cli.errors import MsimgError
+from msimg_cli.readers.choose import read_scans
 
 MIN_TIC = 1e4  # scans below it lie between laser shots
 _TABLES, _SCANS = (".csv", ".txt"), (".mzxml", ".mzml")
@@ -82,6 +83,12 @@ def _label(paper_set: PaperSet, relative: Path) -> str | None:
     return None
 
 
+def _label_by_polarity(paper_set: PaperSet, path: Path) -> str | None:
+    by_polarity = {kind.polarity: label for label, kind in paper_set.kinds.items() if kind.polarity}
+    first = next(read_scans(path), None) if by_polarity else None
+    return by_polarity.get(int(first.polarity[0])) if first else None
+
+
 def find_files(download: Path, paper_set: PaperSet) -> dict[Path, str]:
     """The label of each of a set's files, by its path under `download`."""
     if not download.is_dir():
@@ -90,8 +97,9 @@ def find_files(download: Path, paper_set: PaperSet) -> dict[Path, str]:
     for path in sorted(download.rglob("*")):
         relative = path.relative_to(download)
         is_wanted = path.name.lower().removesuffix(".gz").endswith(paper_set.endings) and path.name[0] != "."
-        label = _label(paper_set, relative) if is_wanted else None
-        if label and re.search(paper_set.words, _words(str(relative))):
+        if not (is_wanted and path.is_file() and re.search(paper_set.words, _words(str(relative)))):
+            continue
+        if label := _label(paper_set, relative) or _label_by_polarity(paper_set, path):
             labels[relative] = label
     for label, kind in paper_set.kinds.items():
         if label not in labels.values():

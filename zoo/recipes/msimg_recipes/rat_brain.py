@@ -21,13 +21,13 @@ CATALOGUE = "catalogue.toml"
 _HEADING = "# Written by `msimg zoo build rat-brain`."
 _USES = {
     "rat-brain": "Every spectrum is from one section of one brain, so the scores say nothing about another.",
-    "scenario-a": "The rat-brain trunk, fine-tuned on beef liver. For scenario A, `transfer` from it as above.",
+    "scenario-a": "The rat-brain trunk, fine-tuned on beef liver. The command above is scenario A.",
     "scenario-b": "The rat-brain trunk, fine-tuned on beef liver and then on microorganisms. For scenario B, "
     "add `--freeze all-but-last` to the command above.",
 }
 _CREDIT = (
     "Collected and labelled by Seddiki et al. (2020), who publish the spectra and their licence at "
-    "https://data.mendeley.com/datasets/33cbb37cs2/1. These weights were trained by msimg, not by the authors."
+    "https://data.mendeley.com/datasets/33cbb37cs2/1. These weights are not the authors' own."
 )
 _FOLDER = FolderKind("folder of models", CATALOGUE, _HEADING.encode(), frozenset({CATALOGUE, *_USES}))
 
