@@ -13,11 +13,16 @@ def run(
 ) -> None:
     """Put models in one table, and test each against the best where they were scored on the same folds."""
     from msimg_cli import console
+    from msimg_cli.datasets.discovery import expand
     from msimg_cli.evaluation.comparison import compare, comparison_table
     from msimg_cli.hub.resolve import resolve_model
     from msimg_cli.storage import json_text
 
-    rows = compare({name: resolve_model(name) for name in models})
+    names = []
+    for name in models:
+        _, matches = expand(name) or (None, [])  # the shells of Windows leave a glob as it is
+        names += [str(match) for match in matches if match.is_dir()] or [name]
+    rows = compare({name: resolve_model(name) for name in names})
     if as_json:
         console.result(json_text(rows, indent=None))
         return

@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Exit, Option
 
 from msimg_cli.commands import options
 
 
 def run(
     model: options.ModelName,
-    dataset: options.DatasetPath,
+    dataset: Annotated[
+        str, Argument(metavar="DATASET", help="A dataset, or a sheet, folder or table of raw samples.")
+    ],
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="Write the markers as CSV.")
     ] = None,
@@ -24,28 +26,42 @@ def run(
 ) -> None:
     """List the m/z and time windows that a model's answers rest on."""
     from contextlib import ExitStack
+    from tempfile import TemporaryDirectory
 
     from msimg_cli import console, parallel
-    from msimg_cli.datasets.dataset import open_dataset
+    from msimg_cli.datasets.inputs import resolve_inputs
     from msimg_cli.explanation.request import explain
     from msimg_cli.explanation.table import SIGNATURE, marker_rows, marker_table, write_markers
     from msimg_cli.hub.resolve import resolve_model
-    from msimg_cli.inference.model import Model
+    from msimg_cli.inference.cohort import on_model_axes
+    from msimg_cli.inference.model import METRICS, Model
     from msimg_cli.outputs import output_file
+    from msimg_cli.reports.wording import marker_caution
+    from msimg_cli.storage import read_json
 
     parallel.configure(jobs)
-    with ExitStack() as outputs:
+    with ExitStack() as stack:
         if output:
-            output = outputs.enter_context(output_file(output, force, SIGNATURE))
+            output = stack.enter_context(output_file(output, force, SIGNATURE))
         if plot:
             from msimg_cli.reports.figures import picture_file
             from msimg_cli.reports.marker_plots import plot_markers
 
-            plot = outputs.enter_context(picture_file(plot, force))
-        explanation = explain(Model.open(resolve_model(model)), open_dataset(dataset), top, sample)
+            plot = stack.enter_context(picture_file(plot, force))
+        opened = Model.open(resolve_model(model))
+        opened.load()
+        scratch = Path(stack.enter_context(TemporaryDirectory()))
+        samples, failed = on_model_axes(resolve_inputs([dataset]), opened, scratch / "binned")
+        explanation = explain(opened, samples, dataset, top, sample)
         rows = marker_rows(explanation, top)
         if output:
             write_markers(output, rows)
         if plot:
             plot_markers(explanation, rows, plot)
+        del samples, explanation  # on Windows, their mapped files could not be removed
     console.result_table(marker_table(rows))
+    metrics = opened.folder / METRICS
+    if metrics.is_file() and (caution := marker_caution(read_json(metrics))):
+        console.warn(caution)
+    if failed:
+        raise Exit(1)

@@ -1,9 +1,9 @@
 """`msimg sweep`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from typer import Option
+from typer import Exit, Option
 
 from msimg_cli.commands import options
 
@@ -20,12 +20,17 @@ def run(
     method: Annotated[
         str, Option("--method", "--methods", metavar="NAME,NAME", help="Ways to place patches.")
     ] = "daps,grid",
-    backbone: Annotated[str, Option(metavar="NAME", help="The network to train at each point.")] = "patchnet",
+    backbone: Annotated[
+        str, Option(metavar="NAME", help="The network to train at each point, or auto.")
+    ] = "patchnet",
     window: options.Window = 100,
     candidates: options.Candidates = 256,
     min_peaks: options.MinPeaks = None,
     rank_by: options.RankBy = "entropy",
-    protocol: options.Protocol = None,
+    protocol: Annotated[
+        Literal["cv", "holdout", "repeated"],
+        Option(help="How points are scored. Only holdout looks at the test part of a split column."),
+    ] = "cv",
     folds: options.Folds = 5,
     group_by: options.GroupBy = None,
     epochs: options.Epochs = None,
@@ -52,5 +57,8 @@ def run(
         network=NetworkSettings(epochs=epochs, device=device),
         plan=Plan(protocol, folds, seed=seed, group_by=group_by),
     )
-    console.result_table(sweep_table(run_sweep(open_dataset(dataset), sweep, output, force)))
+    points = run_sweep(open_dataset(dataset), sweep, output, force)
+    console.result_table(sweep_table(points))
     console.note("The best of many scores is optimistic: confirm it on samples that the sweep did not see.")
+    if not all(point["chance"] for point in points):
+        raise Exit(1)

@@ -18,10 +18,10 @@ SIGNIFICANCE = 0.05
 def find(dataset: Dataset, evaluation: Evaluation, metrics: Json) -> list[Json]:
     """What a reader of `metrics` should know before believing it, gravest first."""
     labelled = dataset.subset([index for index, label in enumerate(dataset.labels) if label])
-    column = subject_column(labelled)
+    by_subject = regrouped(labelled, Plan(group_by=subject_column(labelled)))
     return [
-        *find_confounders(regrouped(labelled, Plan(group_by=column))),
-        *find_replicates(labelled, evaluation),
+        *find_confounders(by_subject),
+        *find_replicates(labelled, Plan(**metrics.get("plan", {}))),
         *_small_classes(labelled, metrics),
         *_chance(metrics),
     ]
@@ -54,13 +54,14 @@ def _small_classes(dataset: Dataset, metrics: Json) -> list[Json]:
 def _chance(metrics: Json) -> list[Json]:
     chance, permutation = metrics["chance"], metrics.get("permutation")
     low = metrics["intervals"]["balanced_accuracy"][0]
-    advice = "" if permutation else " --permutations 100 gives a p-value."
+    can_shuffle = not permutation and metrics["protocol"] != "external"
+    advice = " --permutations 100 gives a p-value." if can_shuffle else ""
     # With under 20 shuffles no result could reach significance, so they cannot overrule the interval.
     if permutation and 1 / (permutation["n"] + 1) < SIGNIFICANCE:
         if permutation["p_value"] <= SIGNIFICANCE:
             return []
         reason = f"shuffled labels do as well (p = {permutation['p_value']:.2g}, {permutation['n']} shuffles)"
-    elif low <= chance:
+    elif low <= chance + 1e-9:
         reason = f"its 95 % interval reaches down to {low:.3f}"
     else:
         return []

@@ -11,10 +11,11 @@ from msimg_cli.storage import Json
 
 _MOST_UNITS = 1500
 _P_LIMIT = 0.002  # a cohort takes up to ten tests
-_P_LIMIT_SEPARATED = 0.03  # four against four, wholly apart, is as strong as so small a cohort can show
-_LEAST_EXCESS = (
-    0.09  # Cramér's V of 0.3: in a large cohort a slight imbalance is significant, yet tells little
-)
+# For classes that lie wholly apart, the least p that so small a cohort can show:
+_P_LIMIT_APART = 0.035  # four against four
+_P_LIMIT_ONE_EACH = 0.12  # three against three; a batch for each class is confounded at any size
+# Cramér's V of 0.3, squared. In a large cohort a slight imbalance is significant, yet tells little.
+_LEAST_EXCESS = 0.09
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # from (shuffles, units) of classes, to one value each
 
@@ -22,7 +23,7 @@ Statistic = Callable[[np.ndarray], np.ndarray]  # from (shuffles, units) of clas
 @dataclass(frozen=True)
 class _Test:
     statistic: Statistic
-    separated: bool  # the circumstance gives every unit's class
+    p_limit: float
     example: str
 
 
@@ -46,8 +47,7 @@ def _judge(circumstance: Circumstance, labels: np.ndarray) -> Json | None:
     for test in _tests(circumstance, known, targets, classes):
         observed, null = test.statistic(targets[None])[0], test.statistic(shuffles)
         p_value = (1 + np.count_nonzero(null >= observed - 1e-9)) / (1 + rounds)
-        significant = p_value <= (_P_LIMIT_SEPARATED if test.separated else _P_LIMIT)
-        if significant and observed - null.mean() >= _LEAST_EXCESS * len(targets):
+        if p_value <= test.p_limit and observed - null.mean() >= _LEAST_EXCESS * len(targets):
             message = (
                 f"The label can be told from {circumstance.title}: {test.example} (p = {p_value:.1g}). "
                 "The model may have learnt this and not the biology; only samples measured in mixed order, "
@@ -98,7 +98,9 @@ def _by_level(values: np.ndarray, texts: np.ndarray, targets: np.ndarray, classe
         f"{texts[firsts[level]]} holds {own} of the {sizes[target]} independent samples of {classes[target]} "
         f"and {table[level].sum() - own} of the other {len(targets) - sizes[target]}"
     )
-    return _Test(chi_square, bool((np.count_nonzero(table, axis=1) == 1).all()), example)
+    apart = (np.count_nonzero(table, axis=1) == 1).all()
+    limit = _P_LIMIT_ONE_EACH if len(table) == len(classes) else _P_LIMIT_APART
+    return _Test(chi_square, limit if apart else _P_LIMIT, example)
 
 
 def _by_rank(numbers: np.ndarray, texts: np.ndarray, targets: np.ndarray, classes: np.ndarray) -> _Test:
@@ -118,7 +120,7 @@ def _by_rank(numbers: np.ndarray, texts: np.ndarray, targets: np.ndarray, classe
     by_rank = np.argsort(np.bincount(targets, ranks) / sizes)
     spans = np.array([(numbers[targets == t].min(), numbers[targets == t].max()) for t in by_rank])
     example = f"the median is {median(by_rank[0])} and {median(by_rank[-1])}"
-    return _Test(h, bool((spans[:-1, 1] < spans[1:, 0]).all()), example)
+    return _Test(h, _P_LIMIT_APART if (spans[:-1, 1] < spans[1:, 0]).all() else _P_LIMIT, example)
 
 
 def _by_neighbours(numbers: np.ndarray, targets: np.ndarray, n_classes: int) -> _Test:
@@ -130,4 +132,5 @@ def _by_neighbours(numbers: np.ndarray, targets: np.ndarray, n_classes: int) -> 
 
     blocks = len(targets) - int(alike(targets[None])[0])
     example = f"{len(targets)} independent samples were measured in only {blocks} blocks of one class each"
-    return _Test(alike, blocks == n_classes and len(set(numbers)) == len(numbers), example)
+    apart = blocks == n_classes and len(set(numbers)) == len(numbers)
+    return _Test(alike, _P_LIMIT_APART if apart else _P_LIMIT, example)

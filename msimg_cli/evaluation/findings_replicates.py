@@ -1,6 +1,7 @@
 """Whether replicates may have stood on both sides of a split."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from msimg_cli.console import some
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.findings_circumstances import plain_name
 from msimg_cli.evaluation.fingerprints import fingerprints
-from msimg_cli.evaluation.result import Evaluation
+from msimg_cli.evaluation.folds import regrouped
+from msimg_cli.evaluation.result import Plan
 from msimg_cli.storage import Json
 
 _SUBJECT = re.compile(
@@ -21,22 +23,20 @@ _GAP = 1.3  # how much farther the nearest stranger lies than the farthest repli
 _LEAST_SHARE = 0.3
 _HARM = "Replicates that count as independent make a score look better and surer than it is"
 
-Class = tuple[list[str], np.ndarray]  # the ids and fingerprints of one class's samples
 
-
-def find_replicates(dataset: Dataset, evaluation: Evaluation) -> list[Json]:
-    if any(entry.sample.group for entry in evaluation.scored.entries):
-        return []
-    named = [entry.sample.group for entry in dataset.entries if entry.sample.group]
-    if named:
-        split_up = len(set(named)) < len(named)
-        message = f"Samples of one group were split up, as --ignore-groups asks. {_HARM}." * split_up
-    elif column := subject_column(dataset):
+def find_replicates(dataset: Dataset, plan: Plan) -> list[Json]:
+    split_as = regrouped(dataset, plan)
+    named = {(entry.sample.group, own) for entry, own in zip(dataset.entries, split_as.groups, strict=True)}
+    groups = [name for name, _ in named if name]
+    message = ""
+    if len(set(groups)) < len(groups):
+        message = f"Samples of one group were split up, as --ignore-groups asks. {_HARM}."
+    elif column := subject_column(split_as):
         message = (
-            f"Several samples share a value in the sheet's column {column!r}, but the sheet has no "
-            f"groups. {_HARM}: name that column 'group'."
+            f"Samples that share a value in the sheet's column {column!r} were not kept together. "
+            f"{_HARM}: add --group-by {column}, or name that column 'group'."
         )
-    else:
+    elif not groups and not plan.group_by:
         message = _look_alike(dataset)
     return [{"kind": "replicates", "message": message}] if message else []
 
@@ -52,43 +52,50 @@ def subject_column(dataset: Dataset) -> str | None:
     return None
 
 
-def _look_alike(dataset: Dataset) -> str:
-    # Replicates mostly have neighbouring names, so a stretch keeps them where a random draw would not.
-    distinct = np.unique(dataset.groups, return_index=True)[1]
-    labels = np.array(dataset.labels)[distinct]
+def _stretches(dataset: Dataset) -> Dataset:
+    """The first samples of each class. Replicates mostly follow each other, and a random draw parts them."""
+    distinct = np.sort(np.unique(dataset.groups, return_index=True)[1])
+    labels, most = np.array(dataset.labels)[distinct], _MOST_SAMPLES[dataset.kind]
     names = np.unique(labels)
-    most = max(_MOST_SAMPLES[dataset.kind] // len(names), 2 * _MOST_REPLICATES)
-    stretches = [dataset.subset(distinct[labels == name][:most]) for name in names]
-    classes = [(own.ids, fingerprints(map(own.load, range(len(own))))) for own in stretches if len(own) >= 4]
-    sets = _apart_from_the_rest(classes) or _alike_in_name(classes)
+    each = max(most // len(names), 2 * _MOST_REPLICATES)
+    return dataset.subset(np.concatenate([distinct[labels == name][:each] for name in names[:most]])[:most])
+
+
+def _look_alike(dataset: Dataset) -> str:
+    drawn = _stretches(dataset)
+    ids, labels = np.array(drawn.ids), np.array(drawn.labels)
+    vectors = fingerprints(map(drawn.load, range(len(drawn))))
+    sets = _apart_from_the_rest(vectors, labels) or _alike_in_name(vectors, labels, ids)
     if not sets:
         return ""
     return (
-        f"{len(set().union(*sets))} of {sum(len(ids) for ids, _ in classes)} samples look like replicates of "
-        f"each other (such as {some(sorted(sets[0]), 3)}), but the sheet has no groups. "
+        f"{len(np.unique(np.concatenate(sets)))} of {len(drawn)} samples look like replicates of each other "
+        f"(such as {some(sorted(ids[sets[0]]), 3)}), but the sheet has no groups. "
         f"{_HARM}: add a column 'group' that names the patient, biopsy or colony."
     )
 
 
-def _apart_from_the_rest(classes: list[Class]) -> list[set[str]]:
-    sets = []
-    for ids, vectors in classes:
-        # Differences between neighbouring cells leave out baselines, which unrelated spectra share.
-        found = tight_sets(*neighbours(np.diff(vectors, prepend=0)))
-        sets += [{ids[member] for member in members} for members in found]
-    enough = len(sets) >= 3 and sum(map(len, sets)) >= _LEAST_SHARE * sum(len(ids) for ids, _ in classes)
-    return sets if enough else []
+def _apart_from_the_rest(vectors: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    """All classes are searched at once: samples that merely share a day have its other classes near them."""
+    _, targets, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+
+    def could_be_one_subject(members: np.ndarray) -> bool:
+        return len(set(targets[members])) == 1 and 2 * len(members) <= sizes[targets[members[0]]]
+
+    # Differences between neighbouring cells leave out baselines, which unrelated spectra share.
+    sets = tight_sets(*neighbours(np.diff(vectors, prepend=0)), could_be_one_subject)
+    return sets if len(sets) >= 3 and sum(map(len, sets)) >= _LEAST_SHARE * len(labels) else []
 
 
-def _alike_in_name(classes: list[Class]) -> list[set[str]]:
+def _alike_in_name(vectors: np.ndarray, labels: np.ndarray, ids: np.ndarray) -> list[np.ndarray]:
     """Samples whose nearest has the same name but for its last part, if they are far more than by chance."""
     pairs, chances = [], []
-    for ids, vectors in classes:
-        nearest = neighbours(vectors)[0]
-        _, family, sizes = np.unique([_LAST_PART.sub("", name) for name in ids], False, True, True)
-        named = np.flatnonzero((sizes[family] > 1) & (sizes[family] < nearest.shape[1]))
-        pairs += [{ids[i], ids[nearest[i, 1]]} for i in named if family[nearest[i, 1]] == family[i]]
-        chances += ((sizes[family[named]] - 1) / (len(ids) - 1)).tolist()
+    for own in (np.flatnonzero(labels == name) for name in np.unique(labels)):
+        _, family, sizes = np.unique([_LAST_PART.sub("", name) for name in ids[own]], False, True, True)
+        named = np.flatnonzero((sizes[family] > 1) & (sizes[family] <= min(_MOST_REPLICATES, len(own) / 2)))
+        nearest = neighbours(vectors[own])[0]
+        pairs += [own[nearest[i, :2]] for i in named if family[nearest[i, 1]] == family[i]]
+        chances += ((sizes[family[named]] - 1) / (len(own) - 1)).tolist()
     # Nearest neighbours come in pairs, which doubles the variance of their count.
     spread = np.sqrt(2 * sum(chance * (1 - chance) for chance in chances))
     return pairs if len(pairs) - sum(chances) >= max(3.5 * spread, len(chances) / 8, 4) else []
@@ -104,7 +111,9 @@ def neighbours(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return nearest, np.sqrt(np.take_along_axis(squares, nearest, axis=1))
 
 
-def tight_sets(nearest: np.ndarray, distances: np.ndarray) -> list[np.ndarray]:
+def tight_sets(
+    nearest: np.ndarray, distances: np.ndarray, allowed: Callable[[np.ndarray], bool]
+) -> list[np.ndarray]:
     """Small sets of rows that are all one another's nearest, with a clear gap to every other row."""
     found: list[np.ndarray] = []
     taken = np.zeros(len(nearest), bool)
@@ -114,7 +123,7 @@ def tight_sets(nearest: np.ndarray, distances: np.ndarray) -> list[np.ndarray]:
         )
         gaps = np.bincount(of_row, distances[:, size]) / np.bincount(of_row, distances[:, size - 1])
         for members in sets[(votes == size) & (gaps >= _GAP)]:
-            if not taken[members].any():
+            if not taken[members].any() and allowed(members):
                 taken[members] = True
                 found.append(members)
     return found

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msimg_cli.explanation.ions import Box
+from msimg_cli.explanation.points import Box
 from msimg_cli.explanation.survey import Survey
 
 _NEUTRON_DA = 1.00335
@@ -20,10 +20,11 @@ class Candidate:
     low: int
     neighbours: list[int] = field(default_factory=list)  # the same peak, which noise had cut apart
     isotopes: list[int] = field(default_factory=list)
+    fringes: list[int] = field(default_factory=list)  # scraps that touch the peak or an isotope
 
     @property
     def ions(self) -> list[int]:
-        return [self.ion, *self.neighbours, *self.isotopes]
+        return [self.ion, *self.neighbours, *self.isotopes, *self.fringes]
 
     def box(self, survey: Survey) -> Box:
         return Box.around([survey.ions.boxes[ion] for ion in (self.ion, *self.neighbours)])
@@ -54,24 +55,31 @@ def _is_isotope(survey: Survey, parent: Candidate, ion: int) -> bool:
     return bool(own @ its > 0.4 * np.linalg.norm(own) * np.linalg.norm(its))
 
 
+def _take_in(survey: Survey, parent: Candidate, ion: int) -> bool:
+    """Add `ion` to the stronger `parent` if it is a part of it."""
+    explained, boxes = survey.explained, survey.ions.boxes
+    if explained[parent.ion] < explained[ion] / 2:  # it must not hide one that tells much more
+        return False
+    if _touch(survey, boxes[parent.ion], boxes[ion]):
+        # One that tells much less would only widen the window.
+        (parent.neighbours if explained[ion] >= explained[parent.ion] / 2 else parent.fringes).append(ion)
+    elif any(_touch(survey, boxes[isotope], boxes[ion]) for isotope in parent.isotopes):
+        parent.fringes.append(ion)
+    elif boxes[ion].left > boxes[parent.ion].left and _is_isotope(survey, parent, ion):
+        parent.isotopes.append(ion)
+    else:
+        return False
+    return True
+
+
 def candidates_of(survey: Survey, most: int) -> list[Candidate]:
     if not survey.ions.boxes:
         return []
-    explained, boxes = survey.explained, survey.ions.boxes
-    best = np.argsort(-explained, kind="stable")[: 3 * most]
+    best = np.argsort(-survey.explained, kind="stable")[: 3 * most]
     found: list[Candidate] = []
-    for ion in best[np.argsort(-survey.class_levels.max(axis=0)[best], kind="stable")].tolist():
+    for ion in np.sort(best).tolist():  # the greatest difference first
         levels = survey.class_levels[:, ion]
-        high = int(levels.argmax())
-        # A stronger ion takes in a weaker, but must not hide one that tells much more.
-        for parent in (c for c in found if c.high == high and explained[c.ion] >= explained[ion] / 2):
-            if explained[ion] >= explained[parent.ion] / 2 and _touch(survey, boxes[parent.ion], boxes[ion]):
-                parent.neighbours.append(ion)
-                break
-            if boxes[ion].left - boxes[parent.ion].left > 0 and _is_isotope(survey, parent, ion):
-                parent.isotopes.append(ion)
-                break
-        else:
-            if levels.max() > levels.min():
-                found.append(Candidate(ion, high, int(levels.argmin())))
-    return sorted(found, key=lambda candidate: -explained[candidate.ion])[:most]
+        high, low = int(levels.argmax()), int(levels.argmin())
+        if high != low and not any(_take_in(survey, other, ion) for other in found if other.high == high):
+            found.append(Candidate(ion, high, low))
+    return sorted(found, key=lambda candidate: -survey.explained[candidate.ion])[:most]

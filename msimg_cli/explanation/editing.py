@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.explanation.candidates import Candidate
-from msimg_cli.explanation.ions import Box
-from msimg_cli.explanation.points import Points, points_of, spliced, with_values
+from msimg_cli.explanation.points import Box, Points, points_of, spliced, with_values
 from msimg_cli.explanation.survey import Survey
 
 _MOST_GAIN = 5  # beyond it there is too little of the peak to scale up, and another sample lends its own
@@ -39,7 +38,7 @@ def _edit_spectrum(
 
 
 def _within(boxes: Sequence[Box], points: Points) -> np.ndarray:
-    return np.logical_or.reduce([box.holds(points) for box in boxes])
+    return np.unique(np.concatenate([points.within(box) for box in boxes]))
 
 
 def _edit_sparse(
@@ -53,7 +52,7 @@ def _edit_sparse(
     donor = survey.dataset.load(int(survey.typical(candidate.ion, target)[0]))
     lent = points_of(donor, survey.dataset)
     taken = _within(boxes, lent)
-    return spliced(sample, ~inside, with_values(donor, _summing_to(wanted, lent, taken)), taken)
+    return spliced(sample, inside, with_values(donor, _summing_to(wanted, lent, taken)), taken)
 
 
 def _summing_to(wanted: float, points: Points, inside: np.ndarray) -> np.ndarray:

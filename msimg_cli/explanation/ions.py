@@ -1,12 +1,12 @@
 """Where classes differ, cut into one box for each ion."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.explanation.points import Points
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.explanation.points import Box, Grid
 
 _MOST_CELLS = 6_600_000
 _MOST_IONS = 4000
@@ -16,52 +16,17 @@ _SAME_ION_DA = 0.45
 
 
 @dataclass(frozen=True)
-class Box:
-    """Rows `top:bottom` and columns `left:right` of a dataset."""
-
-    top: int
-    bottom: int
-    left: int
-    right: int
-
-    def holds(self, points: Points) -> np.ndarray:
-        inside = (points.columns >= self.left) & (points.columns < self.right)
-        found = np.flatnonzero(inside)
-        inside[found] = (points.rows[found] >= self.top) & (points.rows[found] < self.bottom)
-        return inside
-
-    @classmethod
-    def around(cls, boxes: Sequence["Box"]) -> "Box":
-        return cls(
-            *(min(box.top for box in boxes), max(box.bottom for box in boxes)),
-            *(min(box.left for box in boxes), max(box.right for box in boxes)),
-        )
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Cells of several rows, and on a very long axis of several columns, in which ions are sought."""
-
-    shape: tuple[int, int]
-    row_step: int
-    column_step: int
-
-    @classmethod
-    def of(cls, binning: Binning) -> "Grid":
-        n_rows = binning.n_rows if binning.mode == "runs" else 1
-        row_step = -(-n_rows // int(np.clip(_MOST_CELLS // binning.n_bins, 64, 128)))
-        height = -(-n_rows // row_step)
-        column_step = -(-binning.n_bins * height // _MOST_CELLS)
-        return cls((height, -(-binning.n_bins // column_step)), row_step, column_step)
-
-    def cells(self, points: Points) -> np.ndarray:
-        return points.rows // self.row_step * self.shape[1] + points.columns // self.column_step
-
-
-@dataclass(frozen=True)
 class Ions:
     boxes: list[Box]  # the greatest difference first
+    apexes: list[Box]  # the cell of each in which the classes differ most
     owners: np.ndarray  # for each cell of the grid, flat: its box counted from 1, or 0
+
+
+def search_grid(dataset: Dataset) -> Grid:
+    """Cells of several rows, and on a very long axis of several columns, in which ions are sought."""
+    most_rows = int(np.clip(_MOST_CELLS // dataset.binning.n_bins, 64, 128))
+    height = Grid.within((most_rows, 1), dataset).shape[0]
+    return Grid.within((most_rows, _MOST_CELLS // height), dataset)
 
 
 def linked_columns(binning: Binning, grid: Grid, mean: np.ndarray) -> np.ndarray:
@@ -78,12 +43,24 @@ def linked_columns(binning: Binning, grid: Grid, mean: np.ndarray) -> np.ndarray
     return links
 
 
+def _widest(n_columns: int) -> int:
+    """How far a peak may reach to either side."""
+    return max(16, n_columns // 100)
+
+
+def _above_baseline(line: np.ndarray) -> np.ndarray:
+    """A shifted baseline, or the flank of a neighbour, is no ion and must not widen one."""
+    from scipy.ndimage import grey_opening
+
+    return line - grey_opening(line, 2 * _widest(len(line)) + 1)
+
+
 def _reach(image: np.ndarray, apexes: np.ndarray, axis: int, step: int, passable: np.ndarray) -> np.ndarray:
     """The last place along `axis`, from each apex, that still belongs to its peak."""
     place = apexes.copy()
     heights = image[tuple(place)]
     lowest, going = heights.copy(), np.arange(len(heights))
-    for _ in range(max(16, image.shape[axis] // 100) if axis else image.shape[axis]):
+    for _ in range(_widest(image.shape[1]) if axis else image.shape[axis]):
         going = going[passable[place[axis, going] + min(step, 0)]]
         ahead = place[:, going]
         ahead[axis] += step
@@ -97,13 +74,24 @@ def _reach(image: np.ndarray, apexes: np.ndarray, axis: int, step: int, passable
     return place[axis]
 
 
-def find_ions(difference: np.ndarray, grid: Grid, links: np.ndarray) -> Ions:
-    """The peaks of `difference`, an image of the grid's shape, each grown to its feet or valleys."""
-    flat = difference.reshape(-1)
-    high = np.flatnonzero(flat > 0)
-    if len(high) > 50 * _MOST_IONS:
-        high = high[np.argpartition(flat[high], -50 * _MOST_IONS)[-50 * _MOST_IONS :]]
-    places = np.array(np.unravel_index(high, grid.shape))
+def _greatest(scores: np.ndarray, most: int) -> np.ndarray:
+    return np.sort(np.argpartition(scores, -most)[-most:]) if len(scores) > most else np.arange(len(scores))
+
+
+def find_ions(difference: np.ndarray, highest: np.ndarray, grid: Grid, links: np.ndarray) -> Ions:
+    """The peaks of `difference` between classes, an image of the grid, each grown to its feet or valleys.
+
+    Of too many, those stay that are largest against the root of `highest`, the greatest class mean:
+    by size alone, the noise of strong ions would crowd out faint markers.
+    """
+    if len(difference) == 1 and links[:-1].all():
+        difference = _above_baseline(difference[0])[None]
+
+    def promising(places: np.ndarray, most: int) -> np.ndarray:
+        gaps = difference[tuple(places)]
+        return places[:, _greatest(gaps / np.sqrt(np.maximum(highest[tuple(places)], gaps)), most)]
+
+    places = promising(np.array(np.nonzero(difference > 0)), 50 * _MOST_IONS)
     # `passable[-1]` is false, which closes both ends of an axis.
     passables = np.arange(grid.shape[0]) < grid.shape[0] - 1, links
     ways = [(axis, step, passables[axis]) for axis in (0, 1) for step in (-1, 1)]
@@ -111,15 +99,17 @@ def find_ions(difference: np.ndarray, grid: Grid, links: np.ndarray) -> Ions:
         beside = places.copy()
         beside[axis] += step * passable[places[axis] + min(step, 0)]
         places = places[:, difference[tuple(beside)] <= difference[tuple(places)]]
-    apexes = places[:, np.argsort(-difference[tuple(places)], kind="stable")[:_MOST_IONS]]
+    places = promising(places, _MOST_IONS)
+    apexes = places[:, np.argsort(-difference[tuple(places)], kind="stable")]
     bounds = np.array([_reach(difference, apexes, *way) for way in ways]).T + np.array([0, 1, 0, 1])
 
     owners = np.zeros(grid.shape, np.int16)
-    boxes: list[Box] = []
+    ions = Ions([], [], owners.reshape(-1))
     down, across = grid.row_step, grid.column_step
-    for apex, (top, bottom, left, right) in zip(apexes.T.tolist(), bounds.tolist(), strict=True):
-        if not owners[apex[0], apex[1]]:
-            boxes.append(Box(top * down, bottom * down, left * across, right * across))
+    for (row, column), (top, bottom, left, right) in zip(apexes.T.tolist(), bounds.tolist(), strict=True):
+        if not owners[row, column]:
+            ions.boxes.append(Box(top * down, bottom * down, left * across, right * across))
+            ions.apexes.append(Box(row * down, (row + 1) * down, column * across, (column + 1) * across))
             cells = owners[top:bottom, left:right]
-            cells[cells == 0] = len(boxes)
-    return Ions(boxes, owners.reshape(-1))
+            cells[cells == 0] = len(ions.boxes)
+    return ions

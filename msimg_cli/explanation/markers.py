@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,12 @@ import numpy as np
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.explanation.candidates import Candidate, candidates_of
 from msimg_cli.explanation.editing import edits
+from msimg_cli.explanation.points import Box, patch_boxes
 from msimg_cli.explanation.probing import answers, log_odds_lost
 from msimg_cli.explanation.survey import Survey, balanced_draw
 from msimg_cli.inference.model import Model
+
+_LARGE_RUN = 1_000_000  # cells
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,10 @@ class Effort:
 
     @classmethod
     def quick(cls, dataset: Dataset) -> "Effort":
-        return cls(300, 32, 3) if dataset.kind == "spectra" else cls(60, 20, 2)
+        """For the report, which must cost less than the training."""
+        if dataset.kind == "spectra":
+            return cls(300, 32, 3)
+        return cls(40, 16, 1) if len(dataset.load(0).values) > _LARGE_RUN else cls(60, 20, 2)
 
     @classmethod
     def thorough(cls, dataset: Dataset, top: int) -> "Effort":
@@ -49,9 +55,24 @@ class Explanation:
     sample: Any = None  # the one that is explained, if it is not the cohort
 
 
-def _survey(dataset: Dataset, classes: Sequence[str], effort: Effort) -> Survey:
+def _seen_by(model: Model) -> list[Box]:
+    """The patches of a model that sees nothing else. They are a small part of a run."""
+    boxes = []
+    for member in model.members:
+        places = member.preparation.representation.state().settings
+        if not {"centers", "patch_size"} <= set(places):
+            return []
+        drift = places["patch_size"] // 8 if member.preparation.alignment else 0
+        boxes += [
+            replace(box, top=box.top - drift, bottom=box.bottom + drift)
+            for box in patch_boxes(places["centers"], places["patch_size"])
+        ]
+    return boxes
+
+
+def _survey(model: Model, dataset: Dataset, classes: Sequence[str], effort: Effort) -> Survey:
     known = dataset.subset(np.flatnonzero(np.isin(dataset.labels, classes)))
-    return Survey.of(known.subset(balanced_draw(known, effort.samples)))
+    return Survey.of(known.subset(balanced_draw(known, effort.samples)), _seen_by(model))
 
 
 def _ranked(survey: Survey, candidates: Sequence[Candidate], log_odds: np.ndarray) -> list[Marker]:
@@ -64,7 +85,7 @@ def _ranked(survey: Survey, candidates: Sequence[Candidate], log_odds: np.ndarra
 
 def explain_cohort(model: Model, dataset: Dataset, effort: Effort) -> Explanation:
     """Lower each candidate, in typical samples of the class with most, to the level of that with least."""
-    survey = _survey(dataset, model.classes, effort)
+    survey = _survey(model, dataset, model.classes, effort)
     candidates = candidates_of(survey, effort.candidates)
     if not candidates:
         return Explanation(survey, [])
@@ -89,7 +110,7 @@ def explain_sample(
     model: Model, dataset: Dataset, sample: Any, called: str, rival: str, effort: Effort
 ) -> Explanation:
     """Set each candidate in `sample` to the level that it has in the class `rival`."""
-    survey = _survey(dataset, [called, rival], effort)
+    survey = _survey(model, dataset, [called, rival], effort)
     candidates = candidates_of(survey, effort.candidates)
     if not candidates:
         return Explanation(survey, [], sample)

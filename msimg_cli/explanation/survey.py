@@ -1,5 +1,6 @@
 """The level of every ion in a balanced draw of samples, and how much of each the class explains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.explanation.ions import Grid, Ions, find_ions, linked_columns
-from msimg_cli.explanation.points import Points, points_of
+from msimg_cli.explanation.ions import Ions, find_ions, linked_columns, search_grid
+from msimg_cli.explanation.points import Box, Grid, Points, points_of
 
+_MOST_NEGATIVE = 0.2  # the share of negative levels beyond which a table has been centred
+_FEWEST_FOR_SCALE = 8  # ions; among fewer, the markers themselves would set the median
 _PRIOR_GROUPS = 2  # the weight of the typical ion's variance in each ion's own
 
 
@@ -41,9 +44,9 @@ class Survey:
     ions: Ions
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Survey":
-        """Find the ions in the spread between the classes' mean samples."""
-        classes, grid = sorted(set(dataset.labels)), Grid.of(dataset.binning)
+    def of(cls, dataset: Dataset, only: Sequence[Box] = ()) -> "Survey":
+        """Find the ions in the spread between the classes' mean samples, `only` in some boxes if given."""
+        classes, grid = sorted(set(dataset.labels)), search_grid(dataset)
         targets = dataset.targets(classes)
         highest = lowest = np.empty(0)
         for target in range(len(classes)):
@@ -55,8 +58,12 @@ class Survey:
             highest = np.maximum(highest, mean, out=highest) if target else mean.copy()
             lowest = np.minimum(lowest, mean, out=lowest) if target else mean
         links = linked_columns(dataset.binning, grid, highest)
-        highest -= lowest
-        return cls(dataset, classes, grid, links, find_ions(highest.reshape(grid.shape), grid, links))
+        searched = np.full(grid.shape, not only)
+        for box in only:
+            searched[grid.slices(box)] = True
+        difference = (highest - lowest).reshape(grid.shape) * searched
+        ions = find_ions(difference, highest.reshape(grid.shape), grid, links)
+        return cls(dataset, classes, grid, links, ions)
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -73,11 +80,16 @@ class Survey:
         return np.array([self._sums(self.dataset.load(index)) for index in range(len(self.dataset))])
 
     @cached_property
-    def _reference(self) -> np.ndarray:
+    def _reference(self) -> np.ndarray | None:
+        """The typical sample's sums. Centred values have no scale to correct."""
+        if np.mean(self._table < 0) > _MOST_NEGATIVE:
+            return None
         return np.median(self._table / self._table[:, -1:], axis=0) * np.median(self._table[:, -1])
 
     def _scale(self, sums: np.ndarray) -> float:
         """The median quotient. The total would not do: one strong marker shifts it, and all else with it."""
+        if self._reference is None or len(sums) <= _FEWEST_FOR_SCALE:
+            return 1.0
         usable = (self._reference > 0) & (sums > 0)
         return float(np.median(sums[usable] / self._reference[usable]))
 
@@ -147,4 +159,6 @@ class Survey:
 
 
 def _means(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    return np.array([rows[keys == key].mean(axis=0) for key in range(keys.max() + 1)])
+    """The mean of the rows with each key. The keys run from 0 without a gap."""
+    counts = np.bincount(keys)
+    return np.add.reduceat(rows[np.argsort(keys, kind="stable")], counts.cumsum() - counts) / counts[:, None]

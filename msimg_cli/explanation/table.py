@@ -23,6 +23,8 @@ class MarkerRow:
     importance: float
     higher_in: str
     lower_in: str
+    mz_apex: float
+    rt_apex_s: float | None
     fold_change: float | None
     log_odds: float
     variance_explained: float
@@ -31,7 +33,7 @@ class MarkerRow:
 
     @property
     def place(self) -> str:
-        digits = int(np.clip(1 - np.floor(np.log10(max(self.mz_max - self.mz_min, 1e-4))), 1, 4))
+        digits = int(np.clip(1 - np.floor(np.log10(max(self.mz_max - self.mz_min, 1e-4)) + 1e-3), 1, 4))
         mz = self.feature or f"m/z {self.mz_min:.{digits}f}–{self.mz_max:.{digits}f}"
         return mz if self.rt_min_s is None else f"{mz}, {self.rt_min_s:.0f}–{self.rt_max_s:.0f} s"
 
@@ -48,6 +50,8 @@ def marker_rows(explanation: Explanation, top: int) -> list[MarkerRow]:
         box = candidate.box(survey)
         mz_min, mz_max = binning.mz_window(box.left, box.right)
         start, end = binning.rt_window(box.top, box.bottom)
+        apex = survey.ions.apexes[candidate.ion]
+        apex_s = float(np.mean(binning.rt_window(apex.top, apex.bottom)))
         high, low = survey.class_levels[[candidate.high, candidate.low], candidate.ion]
         row = MarkerRow(
             rank=rank,
@@ -58,6 +62,8 @@ def marker_rows(explanation: Explanation, top: int) -> list[MarkerRow]:
             importance=_rounded(marker.importance),
             higher_in=survey.classes[candidate.high],
             lower_in=survey.classes[candidate.low],
+            mz_apex=round(float(binning.mz_centers[apex.left : apex.right].mean()), 6),
+            rt_apex_s=round(apex_s, 2) if binning.mode == "runs" else None,
             fold_change=_rounded(high / low) if low > 0 else None,
             log_odds=_rounded(marker.log_odds),
             variance_explained=_rounded(marker.explained),
@@ -77,5 +83,5 @@ def marker_table(rows: list[MarkerRow]) -> list[list[str]]:
     table = [["rank", "where", "higher in", "lower in", "fold change", "importance"]]
     for row in rows:
         fold = "-" if row.fold_change is None else f"{row.fold_change:.1f}"
-        table.append([str(row.rank), row.place, row.higher_in, row.lower_in, fold, f"{row.importance:.3g}"])
+        table.append([str(row.rank), row.place, row.higher_in, row.lower_in, fold, f"{row.importance:.3f}"])
     return table

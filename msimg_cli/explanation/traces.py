@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.explanation.ions import Box
 from msimg_cli.explanation.markers import Explanation
-from msimg_cli.explanation.points import points_of
+from msimg_cli.explanation.points import Box, points_of
 from msimg_cli.explanation.survey import Survey, balanced_draw
 
-_MOST_SAMPLES = {"spectra": 200, "runs": 40, "tensors": 40}
+_MOST_SAMPLES = {"spectra": 200, "runs": 60, "tensors": 60}
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,9 @@ def _cut(survey: Survey, sample: Any, boxes: Sequence[Box]) -> list[np.ndarray]:
     points, n_bins = points_of(sample, survey.dataset), survey.dataset.binning.n_bins
     cuts = []
     for box in boxes:
-        inside = box.holds(points)
+        inside = points.within(box)
         # Overlapping patches hold a cell more than once.
-        cells, firsts = np.unique(points.rows[inside] * np.int64(n_bins) + points.columns[inside], True)
+        cells, firsts = np.unique(points.rows_at(inside) * n_bins + points.columns[inside], True)
         cuts.append(
             np.bincount(cells // n_bins - box.top, points.values[inside][firsts], box.bottom - box.top)
         )

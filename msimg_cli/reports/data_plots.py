@@ -1,16 +1,19 @@
 """Pictures of a raw file and of a dataset, for `msimg info --plot`."""
 
+import math
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
+from matplotlib.image import AxesImage
 
+from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.fingerprints import fingerprints
-from msimg_cli.explanation.points import points_of
+from msimg_cli.explanation.points import Grid, Points, points_of
 from msimg_cli.explanation.survey import balanced_draw
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import POLARITY_NAMES
@@ -18,7 +21,7 @@ from msimg_cli.reports.embedding import principal_components
 from msimg_cli.reports.figures import colour, legend, picture, shape, short, thousands
 from msimg_cli.reports.score_plots import draw_map
 
-MAP_PIXELS = 300, 700  # fewer than the picture gives it, or the resampling would drop single ions
+MAP_PIXELS = 320, 700  # fewer than the picture gives it, or the resampling would drop single ions
 _LINE_POINTS = 4000
 _MOST_SAMPLES = {"spectra": 600, "runs": 100, "tensors": 200}
 _MOST_STACKED = 24
@@ -26,26 +29,26 @@ _MOST_STACKED = 24
 Extent = tuple[float, float, float, float]  # m/z from and to, then seconds from and to
 
 
-def draw_ion_map(axes: Axes, image: np.ndarray, extent: Extent) -> None:
-    """`image` is time × m/z. A root scale shows weak ions beside strong ones."""
-    top = np.percentile(image[image > 0], 99.8) if (image > 0).any() else 1
-    scale = PowerNorm(0.4, 0, top, clip=True)
-    axes.imshow(image, "Blues", scale, aspect="auto", interpolation="nearest", origin="lower", extent=extent)
+def ink(image: np.ndarray, darkest: float = 99.8) -> np.ndarray:
+    """From 0 to 1, on a root scale that shows weak ions beside strong ones. `darkest` is a percentile."""
+    top = np.percentile(image[image > 0], darkest) if (image > 0).any() else 1
+    return np.clip(image / top, 0, 1) ** 0.45
+
+
+def draw_image(axes: Axes, image: np.ndarray, extent: Extent, **style: Any) -> AxesImage:
+    """`image` is time × m/z."""
     axes.set(xlabel="m/z", ylabel="retention time (s)")
+    return axes.imshow(image, aspect="auto", interpolation="nearest", origin="lower", extent=extent, **style)
 
 
-def dataset_extent(dataset: Dataset) -> Extent:
-    binning = dataset.binning
-    return *binning.mz_window(0, binning.n_bins), *binning.rt_window(0, binning.n_rows)
+def grid_extent(grid: Grid, binning: Binning) -> Extent:
+    start = binning.rt_min_s - binning.row_period_s / 2
+    end = start + grid.shape[0] * grid.row_step * binning.row_period_s
+    return binning.mz_min, binning.mz_min + grid.shape[1] * grid.column_step * binning.bin_size_da, start, end
 
 
-def summed_image(dataset: Dataset, index: int, weighted: bool = True) -> np.ndarray:
-    """A run or a stack on at most `MAP_PIXELS`: the sum of its cells in each, or else their number."""
-    binning, points = dataset.binning, points_of(dataset.load(index), dataset)
-    height, width = min(MAP_PIXELS[0], binning.n_rows), min(MAP_PIXELS[1], binning.n_bins)
-    pixels = points.rows * np.int64(height) // binning.n_rows * width
-    pixels += points.columns * np.int64(width) // binning.n_bins
-    return np.bincount(pixels, points.values if weighted else None, height * width).reshape(height, width)
+def summed_image(grid: Grid, points: Points, weights: np.ndarray) -> np.ndarray:
+    return np.bincount(grid.cells(points), weights, math.prod(grid.shape)).reshape(grid.shape)
 
 
 def _places(values: np.ndarray, low: float, high: float, n: int) -> np.ndarray:
@@ -104,7 +107,10 @@ def plot_raw_file(path: Path, reader: str | None, target: Path) -> None:
         if pixels and len(totals) > 1:
             _draw_section(axes[1], np.concatenate(pixels), totals)
         if timed:
-            draw_ion_map(axes[2], image.reshape(height, width), extent)
+            scans_in_row = np.bincount(_places(seconds, *extent[2:], height), minlength=height)
+            means = image.reshape(height, width) / np.maximum(scans_in_row, 1)[:, None]
+            draw_image(axes[2], ink(means), extent, cmap="Blues")
+            axes[2].set_title("Ion map")
 
 
 def _draw_section(axes: Axes, pixels: np.ndarray, totals: np.ndarray) -> None:
@@ -122,21 +128,26 @@ def plot_dataset(dataset: Dataset, target: Path) -> None:
     drawn = dataset.subset(balanced_draw(dataset, _MOST_SAMPLES[dataset.kind]))
     classes = sorted(set(drawn.labels))
     targets, binning, timed = drawn.targets(classes), dataset.binning, dataset.kind != "spectra"
-    lines = np.zeros((len(classes), min(MAP_PIXELS[0], binning.n_rows) if timed else binning.n_bins))
+    grid = Grid.within(MAP_PIXELS, dataset)
+    lines = np.zeros((len(classes), grid.shape[0] if timed else binning.n_bins))
     totals, image = np.zeros(len(drawn)), np.zeros((1, 1))
     for index, own in enumerate(targets):
         if timed:
-            summed = summed_image(drawn, index)
+            points = points_of(drawn.load(index), drawn)
+            summed = summed_image(grid, points, points.values)
             image, line = image + summed / (summed.sum() or 1), summed.sum(axis=1)
         else:
             line = drawn.load(index)
         totals[index] = line.sum()
         lines[own] += line / (np.abs(line).sum() or 1)
     scores, shares = principal_components(fingerprints(map(drawn.load, range(len(drawn)))), 2)
-    extent = dataset_extent(dataset)
-    axis = np.linspace(*extent[2:], lines.shape[1]) if timed else binning.mz_centers
+    extent, axis = grid_extent(grid, binning), binning.mz_centers
+    if timed:
+        rows_in_line = np.bincount(np.arange(binning.n_rows) // grid.row_step)  # the last may have fewer
+        axis = np.linspace(*extent[2:], 2 * len(rows_in_line) + 1)[1::2]
+        lines /= rows_in_line
 
-    heights = [max(2.6, 0.27 * min(len(classes), _MOST_STACKED)), 3.4, *[4.2] * timed]
+    heights = [max(2.6, 0.27 * min(len(classes), _MOST_STACKED)), 3.4 + (len(classes) > 12), *[4.2] * timed]
     with picture(target, 11, sum(heights)) as figure:
         which = f"{len(dataset)}" if len(drawn) == len(dataset) else f"{len(drawn)} of {len(dataset)}"
         figure.suptitle(f"{short(dataset.path.name, 60)}: {which} {dataset.kind}")
@@ -157,8 +168,7 @@ def plot_dataset(dataset: Dataset, target: Path) -> None:
             title="Principal components", xlabel=f"first, {first:.0%}", ylabel=f"second, {second:.0%}"
         )
         if timed:
-            axes = bottom[0].add_subplot(title="Mean run")
-            draw_ion_map(axes, image, extent)
+            draw_image(bottom[0].add_subplot(title="Mean run"), ink(image), extent, cmap="Blues")
 
 
 def _draw_stacked(axes: Axes, axis: np.ndarray, lines: np.ndarray, classes: list[str], timed: bool) -> None:
@@ -167,4 +177,5 @@ def _draw_stacked(axes: Axes, axis: np.ndarray, lines: np.ndarray, classes: list
         axes.plot(axis, 0.95 * line / (np.abs(line).max() or 1) - number, color=colour(number), linewidth=0.7)
     axes.set_yticks(-np.arange(len(lines)), [short(name or "no label") for name in classes[: len(lines)]])
     title = "Mean total ion chromatogram" if timed else "Mean spectrum"
-    axes.set(title=title, xlabel="retention time (s)" if timed else "m/z", xmargin=0)
+    title += f" of the first {len(lines)} of {len(classes)} classes" * (len(lines) < len(classes))
+    axes.set(title=title, xlabel="retention time (s)" if timed else "m/z", xmargin=0, ymargin=0.02)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from msimg_cli.console import printable
@@ -19,12 +21,14 @@ from msimg_cli.outputs import output_file
 
 _MAKER = "drawn by msimg"
 _METADATA: dict[str, Any] = {"png": {"Software": _MAKER}, "svg": {"Creator": _MAKER, "Date": None}}
+# The font that comes with matplotlib has no Chinese, Japanese or Korean.
+_WIDE_FONTS = {"Microsoft YaHei", "Malgun Gothic", "Hiragino Sans", "Noto Sans CJK JP"}
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a label may hold dollar signs
     "text.usetex": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "msimg",
-    "font.family": "sans-serif",
+    "font.family": ["sans-serif", *sorted(_WIDE_FONTS & set(fontManager.get_font_names()))],
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "font.size": 9,
     "axes.titlesize": 9.5,
@@ -44,6 +48,7 @@ _COLOURS = (
     *("#56b4e9", "#6a3d9a", "#8c564b", "#8a9a00", "#333333"),
 )
 _SHAPES = "os^Dv"
+_NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")  # such as a file name in another encoding
 GREY = "#9aa0a6"
 
 
@@ -58,7 +63,7 @@ def shape(target: int) -> str:
 
 def short(text: str, most: int = 24) -> str:
     """A user's text, fit for a legend. Names that are alike mostly differ at their ends."""
-    text = printable(text)
+    text = _NOT_XML.sub("\ufffd", printable(text))
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
@@ -100,7 +105,7 @@ class Panel:
         self._svg = io.BytesIO()
 
     @contextmanager
-    def axes(self, width: float = 3.9, height: float = 3.1, legend_width: float = 0) -> Iterator[Axes]:
+    def axes(self, width: float = 3.9, height: float = 3.2, legend_width: float = 0) -> Iterator[Axes]:
         whole = width + legend_width
         with picture(self._svg, whole, height) as figure:
             yield figure.add_axes((0.62 / whole, 0.48 / height, (width - 0.8) / whole, 1 - 0.8 / height))

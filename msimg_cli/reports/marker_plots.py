@@ -12,14 +12,17 @@ from msimg_cli.explanation.table import MarkerRow
 from msimg_cli.explanation.traces import Trace, traces_of
 from msimg_cli.reports.figures import GREY, colour, legend, picture, short, thousands
 
-_MOST_PLOTTED = 40
+_MOST_PLOTTED, _MOST_CURVES = 40, 30
+KEY = "Lines are class medians, bands hold the middle half of the samples, and the grey strip is the marker."
 _MOST_COLOURED = 4  # beyond it, only the classes with most and least of the marker stand out
 
 
-def _draw_curves(axes: Axes, trace: Trace, colours: dict[int, str], names: list[str]) -> None:
+def _draw_curves(
+    axes: Axes, trace: Trace, window: tuple[float, float], colours: dict[int, str], names: list[str]
+) -> None:
     """Each class's median, in a band that holds the middle half of its samples."""
     handles, grey = [], []
-    for target in dict.fromkeys([*colours, *np.unique(trace.targets).tolist()]):
+    for target in dict.fromkeys([*colours, *np.unique(trace.targets).tolist()[:_MOST_CURVES]]):
         low, median, high = np.percentile(trace.intensities[trace.targets == target], [25, 50, 75], axis=0)
         if target in colours:
             axes.fill_between(trace.axis, low, high, color=colours[target], alpha=0.2, linewidth=0)
@@ -27,12 +30,17 @@ def _draw_curves(axes: Axes, trace: Trace, colours: dict[int, str], names: list[
         else:
             grey = axes.plot(trace.axis, median, color=GREY, linewidth=0.6, zorder=1)
     own = [] if trace.own is None else axes.plot(trace.axis, trace.own, "k--", linewidth=1.2)
-    names = names + ["other classes"] * len(grey) + ["this sample"] * len(own)
-    bottom, top = axes.get_ylim()
-    axes.set_ylim(bottom, top + 0.14 * (top - bottom) * -(-len(names) // 2))  # room for the legend
+    names = names + ["others"] * len(grey) + ["this sample"] * len(own)
+    inside = trace.intensities[:, (trace.axis >= window[0]) & (trace.axis <= window[1])]
+    bottom, top = min(axes.get_ylim()[0], 0), axes.get_ylim()[1]
+    if trace.own is None and inside.max(initial=0) > 0:
+        top = min(top, 1.5 * inside.max())  # a tall neighbour must not flatten the marker
+    axes.axvspan(*window, color="#f1f3f4", zorder=0)
+    across = 3 if sum(map(len, names[:3])) <= 24 else 2
+    axes.set_ylim(bottom, top + 0.14 * (top - bottom) * -(-len(names) // across))  # room for the legend
     axes.set_xlim(trace.axis[0], trace.axis[-1])
     axes.xaxis.set_major_locator(MaxNLocator(4))
-    placing = {"ncols": 2, "loc": "upper left", "borderpad": 0, "handlelength": 1.2, "columnspacing": 1}
+    placing = {"ncols": across, "loc": "upper left", "borderpad": 0, "handlelength": 1.2, "columnspacing": 1}
     legend(axes, handles + grey + own, [short(name, 16) for name in names], **placing)
 
 
@@ -57,20 +65,22 @@ def draw_marker(axes: Axes, row: MarkerRow, trace: Trace, classes: Sequence[str]
     if len(trace.axis) == 1:
         _draw_levels(axes, trace, colours, shown)
     else:
-        _draw_curves(axes, trace, colours, shown)
         timed = row.rt_min_s is not None and row.rt_max_s is not None
         window = (row.rt_min_s or 0, row.rt_max_s or 0) if timed else (row.mz_min, row.mz_max)
-        axes.axvspan(*window, color="#f1f3f4", zorder=0)
+        _draw_curves(axes, trace, window, colours, shown)
         axes.set_xlabel("retention time (s)" if timed else "m/z")
-    axes.set_title(f"{row.rank}. {short(row.place, 38)}")
+    axes.set_title(f"{row.rank}. {short(row.place, 38)}", weight="bold", size=9)
     thousands(axes)
     axes.set_ylabel("intensity")
 
 
 def plot_markers(explanation: Explanation, rows: Sequence[MarkerRow], target: Path) -> None:
     traces = traces_of(explanation, min(len(rows), _MOST_PLOTTED))
-    across = max(1, min(4, len(traces)))
+    across = 3 if len(traces) in (5, 6, 9) else max(1, min(4, len(traces)))
     down = max(1, -(-len(traces) // across))
-    with picture(target, 3.7 * across, 2.7 * down) as figure:
+    with picture(target, 3.7 * across, 2.7 * down + 0.3) as figure:
+        figure.supxlabel(
+            KEY if traces else "No ion differs between the classes.", size=8.5, color="#5f6368", wrap=True
+        )
         for number, (row, trace) in enumerate(zip(rows, traces, strict=False), 1):
             draw_marker(figure.add_subplot(down, across, number), row, trace, explanation.survey.classes)

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+
 from msimg_cli import __version__
 from msimg_cli.console import some
 from msimg_cli.datasets.binning import Binning
@@ -24,30 +26,50 @@ def _axes(binning: Binning) -> str:
     return f"{text}."
 
 
+def _classifier(model: Model, metrics: Json) -> str:
+    text = f"The classifier was {model.config['learner']}"
+    if tried := (metrics.get("details") or [{}])[-1].get("candidates"):
+        chosen = some((own["name"] for own in tried if own["share"]), len(tried))
+        text += f", which weighed {len(tried)} models on inner folds and in its last fit kept {chosen}"
+    if earlier := some(stage["dataset"] for stage in model.config["lineage"][:-1]):
+        text += f", first trained on {earlier}"
+    return f"{text}."
+
+
 def _protocol(evaluation: Evaluation, metrics: Json) -> str:
-    folds = len(set(evaluation.scored.folds.tolist()))
-    how = {
-        "cv": f"It was scored by stratified {folds}-fold cross-validation",
-        "holdout": f"It was scored on {metrics['n_samples']} samples that were set aside before training",
-        "repeated": f"It was scored on the test parts of {folds} random 60/20/20 splits",
-        "external": "The model was applied unchanged to this cohort",
-    }[evaluation.protocol]
     if evaluation.protocol == "external":
-        return f"{how}."
-    grouped = ", with the samples of each group kept together" * (metrics["n_groups"] < metrics["n_samples"])
-    return f"{how}{grouped}. Every fitted step saw training samples only."
+        return "The model was applied unchanged to this cohort."
+    folds, plan = len(np.unique(evaluation.scored.folds)), metrics.get("plan", {})
+    how = {
+        "cv": f"by stratified {folds}-fold cross-validation",
+        "holdout": f"on {metrics['n_samples']} samples that were set aside before training",
+        "repeated": f"on the test parts of {folds} random 60/20/20 splits",
+    }[evaluation.protocol]
+    if plan.get("group_by"):
+        how += f", with the samples of each {plan['group_by']} kept together"
+    elif plan.get("ignore_groups"):
+        how += ", without regard to groups"
+    elif metrics["n_groups"] < metrics["n_samples"]:
+        how += ", with the samples of each group kept together"
+    return f"It was scored {how}."
 
 
-def methods_paragraph(dataset: Dataset, evaluation: Evaluation, metrics: Json, model: Model | None) -> str:
+def _fitting(dataset: Dataset, evaluation: Evaluation) -> str:
+    choosers = set((dataset.patches or {}).get("chosen_by", ()))
+    if any(entry.digest in choosers for entry in evaluation.scored.entries):
+        return (
+            "The places of the patches were chosen beforehand, without labels, from runs that include "
+            "scored ones; every other fitted step saw training samples only."
+        )
+    return "Every fitted step saw training samples only."
+
+
+def methods_paragraph(dataset: Dataset, evaluation: Evaluation, metrics: Json, model: Model) -> str:
     sizes = some((f"{name}: {n}" for name, n in sorted(Counter(dataset.labels).items())), 20)
     noun = "spectra" if dataset.kind == "spectra" else "runs"
     sentences = [f"{len(dataset):,} {noun} ({sizes}) were analysed with msimg {__version__}."]
     sentences.append(_axes(dataset.binning))
-    if model:
-        earlier = some(stage["dataset"] for stage in model.config["lineage"][:-1])
-        pretrained = f", first trained on {earlier}" if earlier else ""
-        sentences.append(f"The classifier was {model.config['learner']}{pretrained}.")
-    sentences.append(_protocol(evaluation, metrics))
+    sentences += [_classifier(model, metrics), _protocol(evaluation, metrics), _fitting(dataset, evaluation)]
     unit = "groups" if metrics["n_groups"] < metrics["n_samples"] else "samples"
-    sentences.append(f"Intervals take the {metrics['n_groups']} scored {unit} as independent.")
+    sentences.append(f"Intervals come from a bootstrap over the {metrics['n_groups']:,} scored {unit}.")
     return " ".join(sentences)

@@ -5,22 +5,35 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap, PowerNorm
 from matplotlib.figure import SubFigure
 from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
+from scipy.ndimage import uniform_filter
 from scipy.sparse import csr_array
 
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.explanation.points import Grid, patch_boxes, points_of
 from msimg_cli.explanation.survey import balanced_draw
+from msimg_cli.patches.candidates import signal_threshold
+from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.patches.stack import Stack
 from msimg_cli.preparation import Preparation
-from msimg_cli.reports.data_plots import dataset_extent, draw_ion_map, summed_image
+from msimg_cli.reports.data_plots import MAP_PIXELS, draw_image, grid_extent, ink, summed_image
 from msimg_cli.reports.figures import GREY, colour, picture
 
 _MOST_RUNS = 16
-_GALLERY_ACROSS, _GALLERY_MOST, _GALLERY_PIXELS = 8, 16, 112
+_GALLERY_ACROSS, _GALLERY_MOST, _GALLERY_PIXELS = 8, 16, 56
 _VARIANCE_NEEDED = 0.95
+_NARROWEST_BOX = 0.007  # of the m/z axis; the outline of a narrower one would hide its ions
+_DENSITY_COLOURS = LinearSegmentedColormap.from_list("density", ["white", "#a5cdea"])
+_HEADING: dict[str, Any] = {"x": 0.004, "ha": "left", "size": 10.5, "weight": "bold"}
+_LABEL_SIZE = np.array([0.022, 0.04])  # as shares of the axes
+_LABEL: dict[str, Any] = {
+    **{"ha": "center", "va": "center", "size": 8, "weight": "bold", "color": "#a84300"},
+    "path_effects": [withStroke(linewidth=2.5, foreground="white")],
+}
 
 Window = tuple[float, float, float, float]
 
@@ -38,38 +51,68 @@ def channel_covariance(stacks: list[Stack]) -> np.ndarray:
     return products / n - np.outer(sums, sums) / n**2
 
 
-def plot_patches(training: Dataset, preparation: Preparation, target: Path) -> None:
+def plot_patches(
+    training: Dataset, preparation: Preparation, target: Path, settings: PatchSettings | None = None
+) -> None:
     drawn = training.subset(balanced_draw(training, _MOST_RUNS))
     stacks: list[Any] = [preparation.transform(drawn.load(index)) for index in range(len(drawn))]
     if preparation.alignment:
         drawn = drawn.mapped(preparation.alignment.apply, preparation.key)
-    density = np.sum([summed_image(drawn, index, weighted=False) for index in range(len(drawn))], axis=0)
-    representation: Any = preparation.representation
-    size, binning = representation.patch_size, training.binning
+    places, binning = preparation.representation.state().settings, training.binning
     windows = [
-        (*binning.mz_window(left, left + size), *binning.rt_window(top, top + size))
-        for top, left in np.array(representation.centers) - size // 2
+        (*binning.mz_window(box.left, box.right), *binning.rt_window(box.top, box.bottom))
+        for box in patch_boxes(places["centers"], places["patch_size"])
     ]
-    heights = [4.8, 0.3 + 1.75 * -(-min(len(windows), _GALLERY_MOST) // _GALLERY_ACROSS), 3.4]
+    heights = [4.8, 0.3 + 1.75 * -(-min(len(windows), _GALLERY_MOST) // _GALLERY_ACROSS), 3.0]
     with picture(target, 11, sum(heights)) as figure:
         top, middle, bottom = figure.subfigures(3, height_ratios=heights)
-        axes = top.add_subplot(
-            title=f"Signal density of {len(drawn)} training runs, and {len(windows)} patches"
-        )
-        draw_ion_map(axes, density, dataset_extent(training))
+        top.suptitle(f"{len(windows)} patches on the mean of {len(drawn)} training runs", **_HEADING)
+        axes = top.add_subplot()
+        _draw_density(axes, drawn, settings or PatchSettings())
         _draw_boxes(axes, windows)
         _draw_gallery(middle, stacks, windows[:_GALLERY_MOST])
         _draw_redundancy(bottom, channel_covariance(stacks))
 
 
+def _draw_density(axes: Axes, runs: Dataset, settings: PatchSettings) -> None:
+    """The density that DAPS follows as a wash, and the ions over it in ink."""
+    grid = Grid.within(MAP_PIXELS, runs)
+    signal, ions = np.zeros((2, *grid.shape))
+    for run in map(runs.load, range(len(runs))):
+        points = points_of(run, runs)
+        signal += summed_image(grid, points, run.values > signal_threshold(run, settings))
+        ions += summed_image(grid, points, run.values) / (run.scale or 1)
+    steps = np.array([grid.row_step, grid.column_step])
+    window = np.maximum(np.rint(settings.window / steps), 1).astype(int)
+    density = uniform_filter(signal, window, mode="constant") / (len(runs) * steps.prod())
+    extent = grid_extent(grid, runs.binning)
+    wash = draw_image(axes, density, extent, cmap=_DENSITY_COLOURS, vmin=0)
+    above_noise = np.maximum(ions - 3 * np.median(ions), 0)
+    draw_image(axes, ions, extent, cmap=ListedColormap(["#0b2545"]), alpha=ink(above_noise, 98.5))
+    bar = axes.figure.colorbar(
+        wash, ax=axes, pad=0.01, aspect=35, format=lambda share, _: f"{100 * share:.3g}%"
+    )
+    bar.set_label(f"density: cells with signal in {settings.window} × {settings.window}")
+    bar.outline.set_visible(False)
+
+
 def _draw_boxes(axes: Axes, windows: list[Window]) -> None:
+    extent = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
+    least, labelled = _NARROWEST_BOX * extent[0], np.empty((0, 2))
     for rank, (low, high, start, end) in enumerate(windows, 1):
-        axes.add_patch(Rectangle((low, start), high - low, end - start, fill=False, color=colour(1), lw=0.9))
-        if rank <= _GALLERY_MOST:
-            backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.6, "alpha": 0.8}
-            axes.text(
-                (low + high) / 2, (start + end) / 2, str(rank), size=8, bbox=backing, ha="center", va="center"
-            )
+        width, is_best = max(high - low, least), rank <= _GALLERY_MOST
+        left = (low + high - width) / 2
+        outline = {"fill": False, "color": colour(1), "lw": 1.2 if is_best else 0.6}
+        axes.add_patch(Rectangle((left, start), width, end - start, **outline))
+        if is_best:
+            # A number stands in a corner of a wide box and beside a narrow one, clear of the others.
+            aside = _LABEL_SIZE * extent * (-0.5 if width > 5 * least else 0.5, 0.5)
+            places = [(left - aside[0], end - aside[1]), (left + width + aside[0], end - aside[1])]
+            places += [(across, start + aside[1]) for across, _ in places]
+            clear = (p for p in places if (np.abs(labelled - p) > _LABEL_SIZE * extent).any(axis=1).all())
+            place = next(clear, places[0])
+            labelled = np.vstack([labelled, place])
+            axes.text(*place, str(rank), **_LABEL)
 
 
 def _draw_gallery(figure: SubFigure, stacks: list[Stack], windows: list[Window]) -> None:
@@ -81,7 +124,7 @@ def _draw_gallery(figure: SubFigure, stacks: list[Stack], windows: list[Window])
         patch, row, column = np.unravel_index(stack.flat_indices(), stack.shape)
         own = patch < len(windows)
         np.add.at(images, (patch[own], row[own] // step, column[own] // step), stack.values[own])
-    figure.suptitle("The best patches, averaged over the runs", size=9.5)
+    figure.suptitle(f"The best {len(windows)}, averaged over the runs", **_HEADING)
     for rank, (image, (low, high, start, end)) in enumerate(zip(images, windows, strict=True), 1):
         axes = figure.add_subplot(-(-len(windows) // _GALLERY_ACROSS), _GALLERY_ACROSS, rank)
         axes.imshow(
@@ -93,12 +136,13 @@ def _draw_gallery(figure: SubFigure, stacks: list[Stack], windows: list[Window])
 
 
 def _draw_redundancy(figure: SubFigure, covariance: np.ndarray) -> None:
-    left, right = figure.subplots(1, 2)
+    figure.suptitle("How much the patches repeat each other", **_HEADING)
+    left, right = figure.subplots(1, 2, width_ratios=[1, 2])
     n, spread = len(covariance), np.sqrt(np.maximum(np.diag(covariance), 1e-30))
     correlation = covariance / np.outer(spread, spread)
     typical = np.abs(correlation[~np.eye(n, dtype=bool)]).sum() / max(n * n - n, 1)
     shown = left.imshow(correlation, "RdBu_r", vmin=-1, vmax=1, extent=(0.5, n + 0.5, n + 0.5, 0.5))
-    figure.colorbar(shown, ax=left)
+    figure.colorbar(shown, ax=left, ticks=[-1, 0, 1]).outline.set_visible(False)
     left.set(title=f"Correlation: mean |r| {typical:.2f}", xlabel="patch", ylabel="patch")
     variances = np.maximum(np.linalg.eigvalsh(covariance)[::-1], 1e-30)
     held = np.cumsum(variances) / variances.sum()

@@ -11,7 +11,6 @@ import numpy as np
 
 from msimg_cli.console import printable
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.evaluation.fingerprints import fingerprints
 from msimg_cli.evaluation.result import Evaluation, Scored
 from msimg_cli.explanation.markers import Effort, explain_cohort
 from msimg_cli.explanation.survey import balanced_draw
@@ -22,11 +21,11 @@ from msimg_cli.outputs import atomic_file
 from msimg_cli.reports import score_plots, wording
 from msimg_cli.reports.embedding import feature_vectors, t_sne
 from msimg_cli.reports.figures import Panel, short
-from msimg_cli.reports.marker_plots import draw_marker
+from msimg_cli.reports.marker_plots import KEY, draw_marker
 from msimg_cli.reports.methods import methods_paragraph
 from msimg_cli.storage import Json
 
-_MAPPED = {"spectra": 300, "runs": 150, "tensors": 300}
+_MAPPED = {"spectra": 300, "runs": 100, "tensors": 300}
 _LISTED_MARKERS, _PLOTTED_MARKERS, _LISTED_MISTAKES = 10, 6, 15
 _MOST_CLASSES_IN_MATRIX = 60
 
@@ -39,9 +38,9 @@ class Picture:
 
 
 def write_report(
-    path: Path, dataset: Dataset, evaluation: Evaluation, metrics: Json, model: Model | None, command: str
+    path: Path, dataset: Dataset, evaluation: Evaluation, metrics: Json, model: Model, command: str
 ) -> None:
-    """Without a `model` there are no markers, and the map shows the samples as they were binned."""
+    """The map and the markers take a bounded draw of the samples, so a large cohort adds little."""
     labelled = dataset.subset([index for index, label in enumerate(dataset.labels) if label])
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("msimg_cli.reports", "."),
@@ -52,7 +51,7 @@ def write_report(
         lstrip_blocks=True,
     )
     page = environment.get_template("report.html.jinja").render(
-        title=metrics.get("learner", ""),
+        title=_title(dataset, metrics),
         metrics=metrics,
         wording=wording,
         matrix=len(metrics["classes"]) <= _MOST_CLASSES_IN_MATRIX,
@@ -64,7 +63,12 @@ def write_report(
         command=command,
     )
     with atomic_file(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _title(dataset: Dataset, metrics: Json) -> str:
+    data = "a new cohort" if metrics["protocol"] == "external" else dataset.path.name
+    return f"{data}, classified by {metrics['learner']}"
 
 
 def _picture(title: str, caption: str, draw: Callable[..., None], *subject: Any, **size: float) -> Picture:
@@ -81,9 +85,9 @@ def _score_pictures(evaluation: Evaluation) -> list[Picture]:
         if len(scored.classes) > score_plots.MOST_NAMED_CURVES:
             caption += " The weakest are named."
         pictures.append(_picture("ROC curves", caption, score_plots.draw_roc, scored))
-    caption = "Dots below the line are overconfident; numbers count the answers."
+    caption = "Dots below the line are overconfident. Bars are 95 % intervals."
     if evaluation.protocol in ("cv", "repeated"):
-        caption += " The saved model is calibrated on these."
+        caption += " The saved model is corrected by these answers."
     pictures.append(_picture("Calibration", caption, score_plots.draw_calibration, scored))
     if histories := [details["history"] for details in evaluation.details if details.get("history")]:
         caption = "One line for each fit. Validation samples come from its training part."
@@ -91,18 +95,14 @@ def _score_pictures(evaluation: Evaluation) -> list[Picture]:
     return pictures
 
 
-def _maps(dataset: Dataset, model: Model | None) -> list[Picture]:
-    drawn = dataset.subset(balanced_draw(dataset, _MAPPED[dataset.kind]))
-    samples = map(drawn.load, range(len(drawn)))
-    if model:
-        preparation = max(model.members, key=lambda member: member.share).preparation
-        places = t_sne(feature_vectors(map(preparation.transform, samples)))
-    else:
-        places = t_sne(fingerprints(samples))
-    which = "all samples" if len(drawn) == len(dataset) else f"{len(drawn)} of the {len(dataset)} samples"
-    views = [
-        ("By class", f"t-SNE of {which}, as {'the model gets them' if model else 'binned'}.", drawn.labels)
-    ]
+def _maps(dataset: Dataset, model: Model) -> list[Picture]:
+    largest = [name for name, _ in Counter(dataset.labels).most_common(score_plots.MOST_MAPPED_CLASSES)]
+    listed = dataset.subset(np.flatnonzero(np.isin(dataset.labels, largest)))
+    drawn = listed.subset(balanced_draw(listed, _MAPPED[dataset.kind]))
+    preparation = max(model.members, key=lambda member: member.share).preparation
+    places = t_sne(feature_vectors(preparation.transform(drawn.load(i)) for i in range(len(drawn))))
+    which = "all samples" if len(drawn) == len(dataset) else f"{len(drawn)} of the {len(dataset):,} samples"
+    views = [("By class", f"t-SNE of the features of {which}, as the model gets them.", drawn.labels)]
     batches = [entry.sample.batch for entry in drawn.entries]
     if 1 < len(set(batches)) <= 20:
         views.append(("By batch", "The same map. Islands of one batch show a batch effect.", batches))
@@ -111,7 +111,10 @@ def _maps(dataset: Dataset, model: Model | None) -> list[Picture]:
         distinct = sorted(set(names))
         longest = max(len(short(name or "not given")) for name in distinct)
         width = score_plots.legend_columns(distinct) * (0.45 + 0.078 * longest)
-        pictures.append(_picture(title, caption, score_plots.draw_map, places, names, legend_width=width))
+        size = {"width": 4.6, "height": 3.6} if len(distinct) < 10 else {"width": 6.2, "height": 4.8}
+        pictures.append(
+            _picture(title, caption, score_plots.draw_map, places, names, legend_width=width, **size)
+        )
     return pictures
 
 
@@ -134,11 +137,13 @@ def mistake_table(scored: Scored) -> wording.Table:
         ]
         for name in order[:_LISTED_MISTAKES]
     ]
-    return [["sample", "label", "called", "confidence", "times wrong"], *rows] if rows else []
+    title = "sample" if len(rows) == len(wrong) else f"sample ({len(rows)} of {len(wrong):,})"
+    table = [[title, "label", "called", "confidence", "times wrong"], *rows] if rows else []
+    return table if len(scorings) < len(ids) else [row[:-1] for row in table]
 
 
-def _markers(dataset: Dataset, model: Model | None) -> Json | None:
-    if model is None or len(set(dataset.labels) & set(model.classes)) < 2:
+def _markers(dataset: Dataset, model: Model) -> Json | None:
+    if len(set(dataset.labels) & set(model.classes)) < 2:
         return None
     explanation = explain_cohort(model, dataset, Effort.quick(dataset))
     rows = marker_rows(explanation, _LISTED_MARKERS)
@@ -149,4 +154,4 @@ def _markers(dataset: Dataset, model: Model | None) -> Json | None:
         _picture(row.place, "", draw_marker, row, trace, classes, height=2.6)
         for row, trace in zip(rows, traces_of(explanation, _PLOTTED_MARKERS), strict=False)
     ]
-    return {"table": marker_table(rows), "pictures": pictures}
+    return {"table": marker_table(rows), "pictures": pictures, "key": KEY}

@@ -11,7 +11,8 @@ from msimg_cli.reports.figures import GREY, colour, legend, shape, short
 from msimg_cli.storage import Json
 
 MOST_NAMED_CURVES = 5
-_CURVE_POINTS = 400
+MOST_MAPPED_CLASSES = 50
+_MOST_CURVES, _CURVE_POINTS = 40, 400
 
 
 def roc_curve(scores: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -35,9 +36,10 @@ def draw_roc(axes: Axes, scored: Scored) -> None:
     curves = {t: roc_curve(scored.probabilities[:, t], scored.targets == t) for t in present}
     areas = {target: float(np.trapezoid(up, across)) for target, (across, up) in curves.items()}
     drawn = present[1:] if len(scored.classes) == 2 else present
-    named = drawn if len(drawn) <= MOST_NAMED_CURVES else sorted(drawn, key=areas.__getitem__)[:3]
+    weakest = sorted(drawn, key=areas.__getitem__)[:_MOST_CURVES]
+    named = drawn if len(drawn) <= MOST_NAMED_CURVES else weakest[:3]
     handles, grey = [], []
-    for target in [*named, *(other for other in drawn if other not in named)]:
+    for target in [*named, *(other for other in weakest if other not in named)]:
         across, up = curves[target]
         kept = np.unique(np.linspace(0, len(up) - 1, _CURVE_POINTS).round().astype(int))
         if target in named:
@@ -60,12 +62,11 @@ def calibration_bins(scored: Scored) -> np.ndarray:
 def draw_calibration(axes: Axes, scored: Scored) -> None:
     _unit_square(axes, "confidence of the answer", "share of answers that are right")
     confidence, right, counts = calibration_bins(scored).T
-    axes.scatter(confidence, right, 12 + 130 * counts / counts.max(), colour(0), alpha=0.8, clip_on=False)
-    for place, share, count in zip(confidence, right, counts, strict=True):
-        offset = (0, 9 if share < 0.15 else -15)
-        axes.annotate(
-            f"{count:.0f}", (place, share), offset, textcoords="offset points", ha="center", size=7.5
-        )
+    # Wilson's 95 % interval.
+    middle = (right + 1.92 / counts) / (1 + 3.84 / counts)
+    half = 1.96 * np.sqrt(right * (1 - right) / counts + 0.96 / counts**2) / (1 + 3.84 / counts)
+    axes.vlines(confidence, middle - half, middle + half, colour(0), alpha=0.35, linewidth=1.2)
+    axes.scatter(confidence, right, 10 + 70 * counts / counts.max(), colour(0), clip_on=False, zorder=3)
 
 
 def draw_learning(axes: Axes, histories: Sequence[Sequence[Json]]) -> None:
@@ -85,13 +86,13 @@ def draw_learning(axes: Axes, histories: Sequence[Sequence[Json]]) -> None:
 
 
 def legend_columns(names: Sequence[str]) -> int:
-    return min(-(-len(names) // 14), 4)
+    return min(-(-len(names) // 20), 3)
 
 
 def draw_map(axes: Axes, places: np.ndarray, names: Sequence[str]) -> None:
     """One dot for each sample at `places`, coloured by its entry in `names`."""
     distinct = sorted(set(names))
-    size = 6 if len(places) < 80 else 4
+    size = 6 if len(places) < 150 else 4.5
     handles = []
     for number, name in enumerate(distinct):
         own = places[np.array(names) == name]
@@ -99,5 +100,6 @@ def draw_map(axes: Axes, places: np.ndarray, names: Sequence[str]) -> None:
         handles += axes.plot(*own.T, shape(number), **style)
     axes.set(xticks=[], yticks=[])
     placing = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0, "columnspacing": 0.6}
-    listed = [name or "not given" for name in distinct[:50]]
-    legend(axes, handles[:50], listed, ncols=legend_columns(listed), labelspacing=0.3, **placing)
+    placing["markerscale"] = 6 / size
+    listed = [name or "not given" for name in distinct[:MOST_MAPPED_CLASSES]]
+    legend(axes, handles[: len(listed)], listed, ncols=legend_columns(listed), labelspacing=0.3, **placing)

@@ -4,7 +4,7 @@ from msimg_cli import console
 from msimg_cli.reports import wording
 from msimg_cli.storage import Json
 
-_MOST_CLASSES_IN_MATRIX = 8
+_MOST_CLASSES_IN_MATRIX, _MOST_CLASSES_LISTED = 8, 20
 
 
 def _confusion_table(metrics: Json) -> wording.Table:
@@ -20,8 +20,12 @@ def print_summary(metrics: Json) -> None:
     console.result(wording.basis_sentence(metrics))
     for sentence in wording.check_sentences(metrics):
         console.result(sentence)
-    tables = (wording.score_table, wording.class_table, _confusion_table, wording.candidate_table)
-    for table in filter(None, (make(metrics) for make in tables)):
+    tables = [
+        *(wording.score_table(metrics), wording.class_table(metrics, _MOST_CLASSES_LISTED)),
+        *(_confusion_table(metrics), wording.candidate_table(metrics)),
+        *(wording.retention_table(metrics), wording.transfer_table(metrics)),
+    ]
+    for table in filter(None, tables):
         console.result()
         console.result_table(table)
     # Last, where the eye rests when the command ends.

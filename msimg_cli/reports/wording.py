@@ -1,5 +1,7 @@
 """The sentences and tables that the terminal and the report share."""
 
+import math
+
 from msimg_cli.storage import Json
 
 Table = list[list[str]]  # the header first
@@ -53,10 +55,7 @@ def check_sentences(metrics: Json) -> list[str]:
             f"Against {permutation['n']} shuffles of the labels, p = {permutation['p_value']:.2g}."
         )
     if left_out := metrics.get("batches_left_out"):
-        sentences.append(
-            f"With whole batches left out, balanced accuracy is {figure(left_out['balanced_accuracy'])} "
-            f"({span(left_out['intervals'].get('balanced_accuracy'))})."
-        )
+        sentences.append(f"With whole batches left out, balanced accuracy is {with_interval(left_out)}.")
     return sentences
 
 
@@ -70,15 +69,42 @@ def score_table(metrics: Json) -> Table:
     ]
 
 
-def class_table(metrics: Json) -> Table:
-    rates = ("sensitivity", "specificity", "precision", "f1")
+def class_table(metrics: Json, most: int | None = None) -> Table:
+    """Of more than `most` classes, only those with the lowest sensitivity."""
+    rates, classes = ("sensitivity", "specificity", "precision", "f1"), list(metrics["per_class"].items())
+    title = "class"
+    if most and len(classes) > most:
+        classes.sort(key=lambda named: 2 if named[1]["sensitivity"] is None else named[1]["sensitivity"])
+        title = f"weakest {most} of {len(classes)} classes"
     return [
-        ["class", "samples", "groups", *rates[:3], "F1"],
+        [title, "samples", "groups", *rates[:3], "F1"],
         *(
             [name, str(own["n"]), str(own["n_groups"]), *(figure(own.get(rate)) for rate in rates)]
-            for name, own in metrics["per_class"].items()
+            for name, own in classes[:most]
         ),
     ]
+
+
+def with_interval(scores: Json | None) -> str:
+    """The balanced accuracy."""
+    if not scores:
+        return "-"
+    return f"{figure(scores['balanced_accuracy'])} ({span(scores['intervals'].get('balanced_accuracy'))})"
+
+
+def retention_table(metrics: Json) -> Table:
+    """For `cumulate`: each earlier task, scored on the trunk that it left and on the final one."""
+    rows = [
+        [stage["dataset"], with_interval(stage["after_stage"]), with_interval(stage["final"])]
+        for stage in metrics.get("retention", [])
+    ]
+    return [["earlier task", "balanced accuracy after its stage", "at the end"], *rows] if rows else []
+
+
+def transfer_table(metrics: Json) -> Table:
+    """For `cumulate --compare`: other ways to learn the target, on the same folds."""
+    rows = [[name, own["learner"], with_interval(own)] for name, own in metrics.get("comparison", {}).items()]
+    return [["compared", "learner", "balanced accuracy"], *rows] if rows else []
 
 
 def candidate_table(metrics: Json) -> Table:
@@ -91,15 +117,25 @@ def candidate_table(metrics: Json) -> Table:
     return [["tried", "inner score", "share of the model"], *rows] if rows else []
 
 
+def marker_caution(metrics: Json) -> str:
+    """Why a model's markers may mean nothing, if its findings give a reason."""
+    kinds = {finding["kind"] for finding in metrics.get("findings", [])}
+    if "chance" in kinds:
+        return "This model has not been shown to beat guessing, so its markers may be noise."
+    if "confounded" in kinds:
+        return "The classes were not measured alike, so these markers may show that and not the biology."
+    return ""
+
+
 def verdict(metrics: Json) -> tuple[str, str]:
     """A tone ("sound", "doubt" or "grave") and one plain sentence."""
     kinds = {finding["kind"] for finding in metrics["findings"]}
-    right = f"{metrics['balanced_accuracy']:.0%}"
+    right = f"{math.floor(100 * metrics['balanced_accuracy'] + 1e-9)}%"  # 0.996 is not flawless
     if "chance" in kinds:
-        return "grave", "This model cannot be told from guessing."
+        return "grave", "The model has not been shown to beat guessing."
     if "confounded" in kinds:
         return "grave", f"The model gets {right} right, but the classes were not measured alike."
-    if "replicates" in kinds:
+    if "replicates" in kinds and metrics["protocol"] != "external":
         return "grave", f"The model gets {right} right, but replicates may have inflated this."
     if kinds:
         return "doubt", f"The model gets {right} right, with the cautions below."

@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+import numpy as np
+
 from msimg_cli import console
 from msimg_cli.datasets.dataset import Dataset, fingerprint
-from msimg_cli.errors import MsimgError, UsageError
-from msimg_cli.evaluation.loop import evaluate
+from msimg_cli.errors import MsimgError, UsageError, WorkStoppedError
+from msimg_cli.evaluation.folds import classes_of, declared_test_part, plan_folds, regrouped
+from msimg_cli.evaluation.loop import NO_DIGESTS, evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.outputs import FolderKind, output_folder
@@ -17,12 +20,15 @@ from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.reports.sweep_plot import plot_sweep
 from msimg_cli.reports.wording import Table, figure, span
 from msimg_cli.storage import Json, read_json, write_csv, write_json
-from msimg_cli.training.network_learner import NetworkLearner
+from msimg_cli.training.choice import choose_learner
+from msimg_cli.training.learner import Learner
 from msimg_cli.training.network_settings import NetworkSettings
 
 TABLE, PLOT = "sweep.csv", "sweep.png"
 SWEEP_FOLDER = FolderKind("sweep", TABLE, b"method,patch_size,patches,", frozenset({TABLE, PLOT}))
 METHODS = ("daps", "grid")
+_PLACE = ("method", "patch_size", "patches")
+_FIGURES = ("balanced_accuracy", "low", "high", "accuracy", "macro_f1", "roc_auc", "chance")
 
 
 @dataclass(frozen=True)
@@ -35,9 +41,9 @@ class Sweep:
     network: NetworkSettings
     plan: Plan
 
-    def learner(self, method: str, size: int, count: int) -> NetworkLearner:
+    def learner(self, method: str, size: int, count: int) -> Learner:
         options = RepresentationOptions(replace(self.patches, patches=count, patch_size=size))
-        return NetworkLearner(self.backbone, method, options, self.network)
+        return choose_learner(self.backbone, method, options, self.network)
 
 
 def parse_numbers(text: str, option: str) -> tuple[int, ...]:
@@ -54,10 +60,24 @@ def parse_methods(text: str) -> tuple[str, ...]:
     return tuple(sorted(set(words)))
 
 
+def _without_test_part(dataset: Dataset, plan: Plan) -> Dataset:
+    """Settings that were picked on the test part would spoil it for the model that is trained next."""
+    if plan.protocol == "holdout" or not any(entry.sample.split == "test" for entry in dataset.entries):
+        return dataset
+    is_test = declared_test_part(dataset)
+    console.note(f"the {is_test.sum()} test samples stay unseen; --protocol holdout would score on them")
+    return dataset.subset(np.flatnonzero(~is_test)).with_samples(lambda sample: replace(sample, split=""))
+
+
 def run_sweep(dataset: Dataset, sweep: Sweep, output: Path, force: bool) -> list[Json]:
-    """Score every point on the same folds, and write the table and the plot. A killed sweep resumes."""
+    """Score every point on the same folds, and write the table and the plot. A killed sweep resumes.
+
+    A point that fails has None for its figures, and does not stop the others.
+    """
     if dataset.kind != "runs":
         raise MsimgError(f"{dataset.path}: holds {dataset.kind}; a sweep chooses patches, so it needs runs")
+    dataset = _without_test_part(dataset, sweep.plan)
+    plan_folds(regrouped(dataset, sweep.plan), sweep.plan, classes_of(dataset), NO_DIGESTS)  # or refuse now
     # Candidates depend on the size alone, so the points that share them follow each other.
     places = list(product(sweep.methods, sweep.sizes, sweep.counts))
     for place in places:
@@ -72,21 +92,27 @@ def run_sweep(dataset: Dataset, sweep: Sweep, output: Path, force: bool) -> list
                 write_json(done, _score(dataset, sweep, (method, size, count), folder))
                 shutil.rmtree(folder)
             points.append(read_json(done))
+        scored = [point for point in points if point["chance"]]
+        if not scored:
+            raise MsimgError(f"{dataset.path}: no point of the sweep could be scored")
         write_csv(draft / TABLE, [list(points[0]), *(list(point.values()) for point in points)])
-        plot_sweep(points, draft / PLOT)
+        plot_sweep(scored, draft / PLOT)
         shutil.rmtree(work)
     return points
 
 
 def _score(dataset: Dataset, sweep: Sweep, place: tuple[str, int, int], folder: Path) -> Json:
-    evaluation = evaluate(dataset, sweep.learner(*place), sweep.plan, folder, ship=False)
+    point = dict(zip(_PLACE, place, strict=True))
+    try:
+        evaluation = evaluate(dataset, sweep.learner(*place), sweep.plan, folder, ship=False)
+    except (UsageError, WorkStoppedError):
+        raise
+    except MsimgError as failure:
+        console.error(str(failure))
+        return point | dict.fromkeys(_FIGURES)
     metrics = measure(evaluation.scored, sweep.plan.seed)
-    low, high = metrics["intervals"]["balanced_accuracy"]
-    return {
-        **dict(zip(("method", "patch_size", "patches"), place, strict=True)),
-        **{"balanced_accuracy": metrics["balanced_accuracy"], "low": low, "high": high},
-        **{key: metrics[key] for key in ("accuracy", "macro_f1", "roc_auc", "chance")},
-    }
+    metrics["low"], metrics["high"] = metrics["intervals"]["balanced_accuracy"]
+    return point | {key: metrics[key] for key in _FIGURES}
 
 
 def sweep_table(points: list[Json]) -> Table:
@@ -95,5 +121,6 @@ def sweep_table(points: list[Json]) -> Table:
     rows: dict[tuple[int, int], list[str]] = {}
     for point in points:
         cell = f"{figure(point['balanced_accuracy'])} ({span([point['low'], point['high']])})"
-        rows.setdefault((point["patch_size"], point["patches"]), []).append(cell)
+        cells = rows.setdefault((point["patch_size"], point["patches"]), [])
+        cells.append(cell if point["chance"] else "failed")
     return [["patch size", "patches", *methods], *([*map(str, key), *cells] for key, cells in rows.items())]
