@@ -9,7 +9,7 @@ from msimg_cli.parallel import Workers
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.preparation import Preparation, check_accepts
 from msimg_cli.training.automatic.candidates import Candidate, candidates_for
-from msimg_cli.training.automatic.discriminant_trials import DiscriminantTrials
+from msimg_cli.training.automatic.discriminant_trials import try_discriminants
 from msimg_cli.training.automatic.inner_folds import InnerFolds
 from msimg_cli.training.automatic.network_trials import try_network
 from msimg_cli.training.automatic.trial import Trial, shares
@@ -63,7 +63,7 @@ class AutoLearner:
         for view in dict.fromkeys(candidate.view for candidate in cheap):
             preparation = Preparation.fit(view.representation, task.training, view.options(self.options))
             own = [candidate for candidate in cheap if candidate.view == view]
-            tried = DiscriminantTrials(preparation, task, folds).run([candidate.model for candidate in own])
+            tried = try_discriminants([candidate.model for candidate in own], preparation, task, folds)
             trials.update(zip(own, tried, strict=True))
         return [trials.get(c) or try_network(self._network(c), task, folds) for c in candidates]
 

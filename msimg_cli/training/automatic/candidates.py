@@ -11,7 +11,7 @@ from msimg_cli.training.automatic.embedding import Design
 MODELS = {
     "weighted": (Design(),),
     "adjusted": (Design(factors=8),),
-    "sparse": tuple(Design(markers=count) for count in (256, 64, 16, 4)),
+    "sparse": (*map(Design, (256, 64, 16, 4)), Design(64, factors=8), Design(16, factors=8)),
     "curved": (Design(curved=True),),
 }
 
@@ -44,30 +44,35 @@ class Candidate:
 
 
 _ROOT, _MINMAX = View("root", "root"), View("minmax", "minmax")
-_BANDS, _SMOOTH, _LOG = (View(name, "stabilised", (("view", name),)) for name in ("bands", "smooth", "log"))
-_FINE = View("fine cells", "cells", (("cell_seconds", 30.0), ("cell_da", 0.1)), align=True)
-_COARSE = View("coarse cells", "cells", (("cell_seconds", 120.0), ("cell_da", 1.0)), align=True)
+_BANDS, _LOCAL, _SMOOTH, _LOG = (
+    View(name, "stabilised", (("view", name),)) for name in ("bands", "local", "smooth", "log")
+)
+_FINE = View("fine cells", "cells", (("cell_seconds", 10.0), ("cell_da", 0.02)), align=True)
+_MEDIUM = View("medium cells", "cells", (("cell_seconds", 40.0), ("cell_da", 0.1)), align=True)
+_COARSE = View("coarse cells", "cells", (("cell_seconds", 120.0), ("cell_da", 1.0)))
 _DAPS = View("daps", "daps", align=True)
 
 _FOR_SPECTRA = [
-    ("weighted", _BANDS),
-    ("weighted", _ROOT),
-    ("curved", _SMOOTH),
-    ("sparse", _ROOT),
     ("adjusted", _BANDS),
-    ("sparse", _BANDS),
+    ("weighted", _SMOOTH),
+    ("weighted", _LOCAL),
+    ("sparse", _ROOT),
+    ("curved", _SMOOTH),
+    ("weighted", _BANDS),
+    ("adjusted", _LOCAL),
     ("adjusted", _SMOOTH),
+    ("weighted", _ROOT),
+    ("sparse", _BANDS),
     ("weighted", _LOG),
-    ("curved", _ROOT),
     ("lecun", _MINMAX),
     ("lenet", _MINMAX),
     ("vgg9", _MINMAX),
 ]
 # The neighbours of a named feature say nothing about it.
-_FOR_FEATURES = [(model, view) for model in MODELS for view in (_ROOT, _LOG)]
+_FOR_FEATURES = [(model, view) for model in MODELS for view in (_ROOT, _LOG, _MINMAX)]
 _PATCH_NETWORKS = ["patchnet", "resnet18", "resnet50", "densenet121", "efficientnet-b0"]
 _FOR_RUNS = [
-    *((model, view) for model in ("sparse", "weighted") for view in (_FINE, _COARSE)),
+    *((model, view) for model in ("sparse", "weighted") for view in (_FINE, _MEDIUM, _COARSE)),
     ("curved", _COARSE),
     *((backbone, _DAPS) for backbone in _PATCH_NETWORKS),
 ]

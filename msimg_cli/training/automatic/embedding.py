@@ -92,8 +92,8 @@ def _gather(features: Sequence[Any], columns: np.ndarray) -> np.ndarray:
 class Embedder:
     """What every design needs to know of one set of training vectors, worked out once."""
 
-    def __init__(self, features: Sequence[Any], targets: np.ndarray) -> None:
-        self._targets = targets
+    def __init__(self, features: Sequence[Any], targets: np.ndarray, seed: int) -> None:
+        self.targets, self._seed = targets, seed
         self._columns = screen(features, targets)
         matrix = _gather(features, self._columns)
         self._center = matrix.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -103,25 +103,29 @@ class Embedder:
         matrix /= self._width
         self._limited = np.tanh(matrix, out=matrix)
         self._limited *= self._width
-        self._relevance = Relevance.of([self._limited], targets)
+        self._relevance = {0: Relevance.of([self._limited], targets)}  # by the factors taken out
 
-    def _relevance_without(self, factors: int, random: np.random.Generator) -> Relevance:
+    def _relevance_without(self, factors: int) -> Relevance:
         """Batch, dilution and the like move many features together, and hide a weak marker among them."""
-        scaled = self._limited / self._relevance.spread.astype(np.float32)
-        residuals = scaled - class_means(scaled, self._targets)[self._targets]
-        basis = _leading_space(residuals, min(factors, min(scaled.shape) // 4), random)
-        rest = Relevance.of([scaled - scaled @ basis @ basis.T], self._targets)
-        return Relevance(rest.ratio, rest.spread * self._relevance.spread)
+        if factors not in self._relevance:
+            spread = self._relevance[0].spread
+            scaled = self._limited / spread.astype(np.float32)
+            residuals = scaled - class_means(scaled, self.targets)[self.targets]
+            size = min(factors, min(scaled.shape) // 4)
+            basis = _leading_space(residuals, size, np.random.default_rng(self._seed))
+            scaled -= np.matmul(scaled @ basis, basis.T, out=residuals)
+            rest = Relevance.of([scaled], self.targets)
+            self._relevance[factors] = Relevance(rest.ratio, rest.spread * spread)
+        return self._relevance[factors]
 
-    def embed(self, design: Design, seed: int) -> tuple[Embedding, np.ndarray]:
+    def embed(self, design: Design) -> tuple[Embedding, np.ndarray]:
         """The embedding, and the training vectors in it."""
-        random = np.random.default_rng(seed)
-        if design.curved:
-            waves = Waves.fit(self._limited, random)
-            embedding = Embedding(self._columns, self._center, self._width, self._width, waves)
-            return embedding, waves.beside(self._limited)
-        relevance = self._relevance_without(design.factors, random) if design.factors else self._relevance
+        relevance = self._relevance_without(design.factors)
         kept = relevance.best(design.markers) if design.markers else slice(None)
-        weights, width = (relevance.ratio / relevance.spread)[kept].astype(np.float32), self._width[kept]
-        embedding = Embedding(self._columns[kept], self._center[kept], width, weights * width)
-        return embedding, self._limited[:, kept] * weights
+        limited, width = self._limited[:, kept], self._width[kept]
+        columns, center = self._columns[kept], self._center[kept]
+        if design.curved:
+            waves = Waves.fit(limited, np.random.default_rng(self._seed))
+            return Embedding(columns, center, width, width, waves), waves.beside(limited)
+        weights = (relevance.ratio / relevance.spread)[kept].astype(np.float32)
+        return Embedding(columns, center, width, weights * width), limited * weights

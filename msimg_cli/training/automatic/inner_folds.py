@@ -7,27 +7,12 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.splits import Split, k_folds
+from msimg_cli.training.automatic.thinning import thinned
 from msimg_cli.training.learner import Task
 from msimg_cli.training.losses import balanced_log_loss, balanced_weights
 
 FOLDS = 5
 MOST_SAMPLES = 1000
-_FEWEST_OF_A_CLASS = 10
-
-
-def _rank_within(keys: np.ndarray) -> np.ndarray:
-    """For each key, how many before it are equal to it."""
-    order = np.argsort(keys, kind="stable")
-    ranks = np.empty(len(keys), np.int64)
-    ranks[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return ranks
-
-
-def thinned(targets: np.ndarray, groups: np.ndarray, most: int, seed: int) -> np.ndarray:
-    """The positions of up to `most` samples, dealt in turn from each class, and in it from each group."""
-    order = np.random.default_rng(seed).permutation(len(targets))
-    order = order[np.argsort(_rank_within((groups * (targets.max() + 1) + targets)[order]), kind="stable")]
-    return np.sort(order[np.argsort(_rank_within(targets[order]), kind="stable")[:most]])
 
 
 @dataclass(frozen=True)
@@ -39,10 +24,8 @@ class InnerFolds:
 
     @classmethod
     def of(cls, task: Task) -> "InnerFolds":
-        targets, groups = task.training.targets(task.classes), task.training.groups
-        kept = thinned(targets, groups, max(MOST_SAMPLES, _FEWEST_OF_A_CLASS * len(task.classes)), task.seed)
-        samples = task.training if len(kept) == len(targets) else task.training.subset(kept)
-        targets, groups = targets[kept], groups[kept]
+        samples = thinned(task.training, MOST_SAMPLES, task.seed)
+        targets, groups = samples.targets(task.classes), samples.groups
         return cls(samples, targets, groups, k_folds(targets, groups, FOLDS, task.seed))
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,16 @@ class Relevance:
             start += len(block)
         explained = (1 / counts) @ sums**2
         between = (explained - sums.sum(axis=0) ** 2 / start).clip(0) / (len(counts) - 1)
-        spread = floored(np.sqrt((squares - explained).clip(0) / max(1, start - len(counts))), 0.3)
+        spread = floored(np.sqrt((squares - explained).clip(0) / max(1, start - len(counts))), 0.15)
         return cls(np.sqrt(between) / spread, spread)
 
     def best(self, count: int) -> np.ndarray:
         """The columns of the `count` highest ratios, in rising order of column."""
-        return np.sort(np.argsort(-self.ratio, kind="stable")[:count])
+        return np.sort(self._ranking[:count])
+
+    @cached_property
+    def _ranking(self) -> np.ndarray:
+        return np.argsort(-self.ratio, kind="stable")
 
 
 def screen(features: Sequence[Any], targets: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 _WIDTH_FROM = 200  # spectra
 _WIDEST = 256  # columns
-_NEIGHBOURS = 4  # on each side, whose mean is a band's local baseline
+_BASELINE_REACH, _SURROUNDINGS_REACH = 4, 50  # columns on each side
 _COARSEST_BAND = 100  # columns
 
 
@@ -28,29 +29,41 @@ def _halved(values: np.ndarray) -> np.ndarray:
     return _blurred(values)[::2]
 
 
-def _unit_roots(values: np.ndarray, power: float) -> np.ndarray:
-    roots = np.copysign(np.abs(values) ** power, values)
+def _unit_roots(values: np.ndarray) -> np.ndarray:
+    """Cube roots lie between the square root, right for counting noise, and the log, right for dilution."""
+    roots = np.cbrt(values)
     return roots / (np.sqrt(np.mean(roots**2)) or 1)
 
 
-def _above_neighbours(values: np.ndarray) -> np.ndarray:
-    width = 2 * _NEIGHBOURS + 1
-    padded = np.concatenate([values[:1].repeat(_NEIGHBOURS), values, values[-1:].repeat(_NEIGHBOURS)])
-    return values - np.convolve(padded, np.full(width, 1 / width), "valid")
+def _running_mean(values: np.ndarray, reach: int) -> np.ndarray:
+    sums = np.concatenate([values[:1].repeat(reach + 1), values, values[-1:].repeat(reach)]).cumsum()
+    return (sums[2 * reach + 1 :] - sums[: len(values)]) / (2 * reach + 1)
 
 
-def _bands(values: np.ndarray) -> np.ndarray:
-    bands = [_above_neighbours(values)]
-    while len(values) >= 2 * _COARSEST_BAND:
-        values = _halved(values)
-        bands.append(_above_neighbours(values))
-    return np.concatenate(bands)
+def _bands(values: np.ndarray) -> list[np.ndarray]:
+    levels = [_unit_roots(values)]
+    while len(levels[-1]) >= 2 * _COARSEST_BAND:
+        levels.append(_halved(levels[-1]))
+    return [level - _running_mean(level, _BASELINE_REACH) for level in levels]
+
+
+def _over_surroundings(band: np.ndarray) -> np.ndarray:
+    sizes = np.abs(band)
+    return band / (_running_mean(sizes, _SURROUNDINGS_REACH) + sizes.mean() + 1e-6)
 
 
 def _log_over_median(values: np.ndarray) -> np.ndarray:
     """asinh is a logarithm far from zero, and passes through zero to negative values."""
     sizes = np.abs(values[values != 0])
     return np.arcsinh(values / np.median(sizes)) if len(sizes) else values
+
+
+_VIEWS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "smooth": lambda values: _unit_roots(_blurred(values)),
+    "bands": lambda values: np.concatenate(_bands(values)),
+    "local": lambda values: np.concatenate([_over_surroundings(band) for band in _bands(values)]),
+    "log": _log_over_median,
+}
 
 
 def peak_width(training: Dataset) -> int:
@@ -61,7 +74,7 @@ def peak_width(training: Dataset) -> int:
     """
     means = np.zeros((2, training.binning.n_bins))
     for count, index in enumerate(range(0, len(training), -(-len(training) // _WIDTH_FROM))):
-        means[count % 2] += _unit_roots(training.load(index).astype(np.float64), 1 / 2)
+        means[count % 2] += _unit_roots(training.load(index).astype(np.float64))
     one, other = np.diff(means)
     lags = range(1, min(_WIDEST, len(one)))
     return next((lag for lag in lags if one[lag:] @ other[:-lag] + other[lag:] @ one[:-lag] <= 0), 1)
@@ -72,8 +85,9 @@ class Stabilised:
     """`options.extra["view"]` picks one of:
 
     - `smooth`: cube roots, with a peak some three columns wide.
-    - `bands`: square roots above their local mean, at resolutions that halve. This removes any baseline,
+    - `bands`: cube roots above their local mean, at resolutions that halve. This removes any baseline,
       and the coarse bands tolerate a drift in m/z.
+    - `local`: the bands over their size nearby. This removes a sensitivity that varies along the axis.
     - `log`: each column on its own, on a log scale about the spectrum's median.
     """
 
@@ -98,10 +112,4 @@ class Stabilised:
         values = sample.astype(np.float64)
         for _ in range(self.halvings):
             values = _halved(values)
-        if self.view == "log":
-            values = _log_over_median(values)
-        elif self.view == "bands":
-            values = _bands(_unit_roots(values, 1 / 2))
-        else:
-            values = _unit_roots(_blurred(values), 1 / 3)
-        return values.astype(np.float32)
+        return _VIEWS[self.view](values).astype(np.float32)

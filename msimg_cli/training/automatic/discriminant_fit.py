@@ -1,0 +1,77 @@
+"""Fitting a tuned discriminant model on every training sample, however many there are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.preparation import Preparation
+from msimg_cli.training.automatic.classifier import DiscriminantClassifier
+from msimg_cli.training.automatic.discriminant import (
+    class_means,
+    fit_discriminants,
+    fit_in_one_pass,
+    noise_of_means,
+)
+from msimg_cli.training.automatic.embedding import Design, Embedder, Embedding
+from msimg_cli.training.automatic.pooling import Pooling
+from msimg_cli.training.automatic.thinning import thinned
+from msimg_cli.training.features import keep, prepare
+from msimg_cli.training.learner import Member, Task
+
+# Up to so many samples are solved for at once. Of more, so many fit the embedding, which keeps
+# `STREAMED_MARKERS` features, and then all pass through it.
+MOST_AT_ONCE, STREAMED_MARKERS = 4096, 2048
+_BLOCK = 1024  # samples
+
+
+@dataclass(frozen=True)
+class Tuning:
+    design: Design
+    penalty: float = 1.0
+    scale: float = 1.0  # from the discriminant's scores to logits
+    lift: float = 0.0  # a class's score is raised by this times the noise of its mean
+
+
+def vectors_of(preparation: Preparation, dataset: Dataset) -> tuple[Pooling, Sequence[Any]]:
+    features = prepare(preparation, dataset)
+    pooling = Pooling(tuple(features[0].shape))
+    return pooling, features if len(pooling.shape) == 1 else keep(map(pooling.apply, features))
+
+
+class DiscriminantFit:
+    """The final fits on one view. It holds a screened matrix of bounded size, and not the vectors."""
+
+    def __init__(self, preparation: Preparation, task: Task, pooling: Pooling) -> None:
+        self._preparation, self._task, self._pooling = preparation, task, pooling
+        self._embedder: Embedder | None = None
+
+    def start_from(self, samples: Dataset, vectors: Sequence[Any]) -> Embedder:
+        self._embedder = Embedder(vectors, samples.targets(self._task.classes), self._task.seed)
+        return self._embedder
+
+    def _blocks(self, embedding: Embedding) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        training = self._task.training
+        for start in range(0, len(training), _BLOCK):
+            block = training.subset(range(len(training))[start : start + _BLOCK])
+            yield embedding.apply(vectors_of(self._preparation, block)[1]), block.targets(self._task.classes)
+
+    def member(self, name: str, tuning: Tuning) -> Member:
+        training, design, embedder = self._task.training, tuning.design, self._embedder
+        if embedder is None:
+            samples = thinned(training, MOST_AT_ONCE, self._task.seed)
+            embedder = self.start_from(samples, vectors_of(self._preparation, samples)[1])
+        if len(embedder.targets) == len(training):
+            embedding, matrix = embedder.embed(design)
+            [head] = fit_discriminants(matrix, embedder.targets, [tuning.penalty])
+        else:
+            design = replace(design, markers=design.markers or STREAMED_MARKERS)
+            embedding, matrix = embedder.embed(design)
+            means = class_means(matrix, embedder.targets)
+            head = fit_in_one_pass(self._blocks(embedding), means, tuning.penalty)
+        lifts = tuning.lift * noise_of_means(training.targets(self._task.classes), training.groups)
+        head = replace(head, weights=tuning.scale * head.weights, bias=tuning.scale * (head.bias + lifts))
+        settings = {"name": f"{name} LDA", "penalty": tuning.penalty, **asdict(design)}
+        return Member(self._preparation, DiscriminantClassifier(self._pooling, embedding, head, settings))
