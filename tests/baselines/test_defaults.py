@@ -55,9 +55,10 @@ def test_logistic(n_classes, width):
         problem, features=problem.features[9:], targets=problem.targets[9:], groups=problem.groups[9:]
     )
     scale = StandardScaler().fit(problem.features.astype(float)).transform
-    theirs = LogisticRegression(class_weight="balanced").fit(scale(problem.features), problem.targets)
+    theirs = LogisticRegression(class_weight="balanced", tol=1e-9, max_iter=1000)
+    theirs.fit(scale(problem.features.astype(float)), problem.targets)
     expected = theirs.predict_proba(scale(new))
-    assert logistic.fit(problem, False).probabilities(new) == pytest.approx(expected, abs=5e-3)
+    assert logistic.fit(problem, False).probabilities(new) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

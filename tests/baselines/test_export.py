@@ -13,16 +13,10 @@ from msimg_cli.inference.runtime import Graph
 from msimg_cli.plugins import Problem
 from msimg_cli.storage import json_text
 from msimg_registry.baselines import forest
-from msimg_registry.baselines.search import grid
 
 MODELS = ("rf", "svm", "lda", "logistic", "plsda")
 
-
-@pytest.fixture(autouse=True)
-def small_forests(monkeypatch):
-    monkeypatch.setattr(forest, "SIZES", (2,))
-    axes = {"max_depth": forest.DEPTHS, "max_features": forest.FRACTIONS, "n_estimators": (2,)}
-    monkeypatch.setattr(forest, "CANDIDATES", grid(**axes))
+pytestmark = pytest.mark.usefixtures("small_forests")
 
 
 def exported(classifier, features):

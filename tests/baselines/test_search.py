@@ -62,7 +62,9 @@ def test_lda():
 
 
 def test_logistic():
-    pipeline = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
+    pipeline = make_pipeline(
+        StandardScaler(), LogisticRegression(class_weight="balanced", tol=1e-9, max_iter=1000)
+    )
     assert_same(logistic, *noisy_problem(effect=0.3), pipeline, {"logisticregression__C": logistic.COSTS})
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders.chromatograms import as_run
+from builders.datasets import run_from_dense
 from msimg_cli.runs.peak_windows import common_windows, window_areas
 
 
@@ -30,4 +30,6 @@ def test_areas_are_the_sums_of_the_dense_cells(windows, seed):
     rng = np.random.default_rng(seed)
     dense = rng.random((10, 10)) * (rng.random((10, 10)) < 0.4)
     expected = [dense[a:b, c:d].sum() for a, b, c, d in windows]
-    assert window_areas(as_run(dense), np.array(windows).T.copy()) == pytest.approx(expected, rel=1e-6)
+    assert window_areas(run_from_dense(dense), np.array(windows).T.copy()) == pytest.approx(
+        expected, rel=1e-6
+    )

@@ -12,7 +12,7 @@ from msimg_registry.baselines.search import best_candidate, grid
 
 COSTS = (1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 CANDIDATES = grid(C=COSTS)
-MOST_STEPS = 10_000
+TOLERANCE = 1e-7  # at scikit-learn's 1e-4, a weak penalty gives whatever point the solver had reached
 
 
 def _path(problem: Problem, costs: Sequence[float]) -> Iterator[LinearClassifier]:
@@ -22,9 +22,9 @@ def _path(problem: Problem, costs: Sequence[float]) -> Iterator[LinearClassifier
         # The solution lies in the span of the samples, and a rotation does not change the penalty.
         principal = Principal.of(rows)
         rows, axes = principal.scores, principal.axes
+    model = LogisticRegression(class_weight="balanced", solver="newton-cg", tol=TOLERANCE, warm_start=True)
     for cost in costs:
-        model = LogisticRegression(C=cost, class_weight="balanced", max_iter=MOST_STEPS)
-        model.fit(rows, problem.targets)
+        model.set_params(C=cost).fit(rows, problem.targets)
         weights, bias = per_class(model.coef_, model.intercept_)
         yield LinearClassifier((weights if axes is None else axes @ weights) / scale[:, None], bias, center)
 

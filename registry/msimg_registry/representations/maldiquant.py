@@ -21,6 +21,7 @@ REFERENCE_SNR, PEAK_SNR = 2, 3
 TOLERANCE = 0.002  # relative
 REFERENCE_PERCENT = 90  # of the training spectra
 
+_WHY_NO_PEAK = "(its logarithm erases intensities up to 1); give it raw counts, or train without it"
 _memo = Memo()
 
 
@@ -64,7 +65,7 @@ class _Detector:
         return _memo.get(xxhash.xxh3_128_intdigest(spectrum.tobytes(), self._axis_key), detect, keep)
 
 
-def _aligned(peaks: np.ndarray, reference_mz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def aligned_peaks(peaks: np.ndarray, reference_mz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Steps 4 and 5: the warped m/z and the heights of the peaks that are kept."""
     mz, heights, kept = peaks[0], peaks[1], peaks[2] > 0
     return warp(mz, heights, reference_mz, TOLERANCE)[kept], heights[kept]
@@ -95,13 +96,10 @@ class MaldiQuant:
         peaks = [detect(training.load(index), keep=True) for index in range(len(training))]
         common = cluster_peaks([found[0] for found in peaks], TOLERANCE)
         reference_mz = common.mean_mz[100 * common.n_spectra >= REFERENCE_PERCENT * len(peaks)]
-        mz, heights = zip(*(_aligned(found, reference_mz) for found in peaks), strict=True)
+        mz, heights = zip(*(aligned_peaks(found, reference_mz) for found in peaks), strict=True)
         columns = cluster_peaks(mz, TOLERANCE)
         if len(columns.mean_mz) == 0:
-            raise MsimgError(
-                f"{training.path}: the maldiquant chain finds no peak (its logarithm erases intensities "
-                "up to 1); give it raw counts, or use --preprocess none"
-            )
+            raise MsimgError(f"{training.path}: the maldiquant chain finds no peak {_WHY_NO_PEAK}")
         borders = (columns.highest_mz[:-1] + columns.lowest_mz[1:]) / 2
         tallest = np.zeros(len(columns.mean_mz))
         np.maximum.at(tallest, np.searchsorted(borders, np.concatenate(mz)), np.concatenate(heights))
@@ -117,7 +115,7 @@ class MaldiQuant:
 
     def heights(self, spectrum: np.ndarray) -> np.ndarray:
         """The chain's result: 0 where there is no peak, and the higher where two fall in one column."""
-        mz, heights = _aligned(self.detect(spectrum), self.reference_mz)
+        mz, heights = aligned_peaks(self.detect(spectrum), self.reference_mz)
         columns = np.searchsorted(self.borders, mz)
         close = np.abs(mz - self.column_mz[columns]) <= TOLERANCE * np.abs(self.column_mz[columns])
         row = np.zeros(len(self.column_mz))
@@ -125,4 +123,7 @@ class MaldiQuant:
         return row
 
     def transform(self, sample: np.ndarray) -> np.ndarray:
-        return (self.heights(sample) / self.tallest).astype(np.float32)
+        heights = self.heights(sample)
+        if not heights.any():
+            raise MsimgError(f"the maldiquant chain finds none of the model's peaks {_WHY_NO_PEAK}")
+        return (heights / self.tallest).astype(np.float32)

@@ -39,8 +39,10 @@ class Peaks:
         reach, everyone = int(training.binning.bin_size_da < UNIT_BINS_DA), range(len(training))
 
         def peaks_in(index: int) -> np.ndarray:
-            key = training.path, training.entries[index].shard, training.binning, training.step_name
-            return _memo.get(key, lambda: find_peaks(training.load(index), reach))
+            entry = training.entries[index]
+            key = entry.digest, entry.shard, training.binning, training.step_name
+            # An aligned run differs from fold to fold, so its peaks are not asked for again.
+            return _memo.get(key, lambda: find_peaks(training.load(index), reach), keep=not training.step)
 
         windows = common_windows(list(spread(peaks_in, everyone, "threads")), reach)
         if windows.shape[1] == 0:
@@ -61,4 +63,9 @@ class Peaks:
         return State({}, {"windows": self.windows, "tallest": self.tallest})
 
     def transform(self, sample: Run) -> np.ndarray:
-        return (_root_shares(sample, self.windows) / self.tallest).astype(np.float32)
+        shares = _root_shares(sample, self.windows)
+        if not shares.any():
+            raise MsimgError(
+                "holds no signal at any of the model's peaks; is it a blank, or of another method?"
+            )
+        return (shares / self.tallest).astype(np.float32)
