@@ -33,8 +33,8 @@ SCORES_FOLDER = FolderKind(
 _BINNED = "binned"
 
 
-def _binned(sources: Sequence[Source], model: Model, folder: Path) -> tuple[Dataset, dict[str, str]]:
-    """The cohort on the model's axis, and the cause for each sample that failed."""
+def on_model_axes(sources: Sequence[Source], model: Model, folder: Path) -> tuple[Dataset, dict[str, str]]:
+    """The cohort on the model's axes, binned into `folder` if need be, and the cause of each failure."""
     stored = [checked_samples(source, model) for source in sources if isinstance(source, StoredDataset)]
     if len(sources) == len(stored) == 1 and stored[0].binning == model.binning:
         return stored[0], {}
@@ -92,7 +92,7 @@ def score_cohort(model: Model, sources: Sequence[Source], output: Path, force: b
     """
     with output_folder(output, SCORES_FOLDER, force, ascii(command)) as folder:
         check_labels(sources, model.classes)
-        cohort, failed = _binned(sources, model, folder / _BINNED)
+        cohort, failed = on_model_axes(sources, model, folder / _BINNED)
         dataset, not_scored = _scorable(cohort, model)
         dataset, predictions = _answers(dataset, model, failed)
         probabilities = np.array([list(prediction.probabilities.values()) for prediction in predictions])

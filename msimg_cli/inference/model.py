@@ -39,6 +39,7 @@ MODEL_FOLDER = FolderKind(
     frozenset({CONFIG, CARD, METRICS, PREDICTIONS, REPORT, MEMBERS, STAGES, NOVELTY, TRAINED_ON}),
 )
 
+_REQUIRED = "kind", "classes", "binning", "members", "temperature", "lineage", "files"
 # Folders and a name of plain characters, none starting with a dot: no root, no drive, no "..".
 _INSIDE = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
 
@@ -69,9 +70,10 @@ class Model:
         if not (folder / CONFIG).is_file():
             raise MsimgError(f"{folder}: not a model folder; `msimg train` makes one")
         config = read_versioned(folder / CONFIG, FORMAT, FORMAT_VERSION)
-        missing = {"kind", "classes", "binning", "members", "temperature", "lineage", "files"} - set(config)
-        if missing:
-            raise MsimgError(f"{folder / CONFIG}: damaged, it lacks {', '.join(sorted(missing))}")
+        if missing := [key for key in _REQUIRED if not config.get(key)]:
+            raise MsimgError(
+                f"{folder / CONFIG}: damaged, it lacks {', '.join(missing)}; copy the model again"
+            )
         for name in config["files"]:
             if not _INSIDE.fullmatch(name):
                 raise MsimgError(f"{folder / CONFIG}: names a file outside the model's folder: {name}")

@@ -71,7 +71,7 @@ class SparseConvolution:
         (_, height, width), kernel, filters = stack.shape, self.taps.shape[1], len(self.bias)
         rows, columns = ((side + 2 * self.pad - kernel) // self.stride + 1 for side in (height, width))
         reach = -(-kernel // self.stride)
-        out = _aligned(self.bias, (rows, (width + self.pad) // self.stride + reach, filters))
+        out = _aligned(self.bias, (rows, (width + 2 * self.pad) // self.stride + reach, filters))
         starts = np.concatenate([[0], np.cumsum(stack.counts, dtype=np.int64)])
         cells = starts, read_only(stack.columns), stack.values.astype(np.float32)
         _convolve(out.reshape(rows, -1), self.taps, *cells, (height, self.stride, self.pad, filters))

@@ -80,7 +80,8 @@ class Ledger:
         return output.with_name(f".{output.name}.watched")
 
     def _resume(self, output: Path, force: bool) -> None:
-        check_file(output, True, *SIGNATURES)
+        cut_short = [b'{"sample": '] if self._notes_of(output).exists() else []  # a first line of JSON
+        check_file(output, True, *SIGNATURES, *cut_short)
         written = b"" if force else _whole_lines(output)
         noted = _whole_lines(self._notes_of(output)) if written else b""
         try:
