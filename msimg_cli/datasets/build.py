@@ -21,7 +21,7 @@ from msimg_cli.datasets.layout import (
     write_entries,
 )
 from msimg_cli.datasets.samples import BadInput, Labelling, Sample, Source
-from msimg_cli.datasets.shards import Shard, write_shards
+from msimg_cli.datasets.shards import Shard, whole_path, write_shards
 from msimg_cli.datasets.survey import survey_inputs, survey_piece
 from msimg_cli.errors import MsimgError, ReportedError
 from msimg_cli.outputs import locked, output_folder, recover_folder
@@ -40,7 +40,7 @@ class BuildResult:
 
 
 def _entries(piece: Piece, shard: Shard) -> list[Entry]:
-    facts, file, entries = shard.facts, str(piece.path.absolute()), []
+    facts, file, entries = shard.facts, whole_path(piece), []
     for row, (sample, digest) in enumerate(zip(samples_of(piece, facts), facts.digests, strict=True)):
         if isinstance(piece, Dataset):
             stored = piece.entries[facts.places[row][0] if is_table(piece) else 0]
@@ -185,9 +185,7 @@ def build_dataset(sources: Sequence[Source], target: Path, request: BinRequest, 
         with locked(target):
             result = _grow(open_dataset(target), pieces, request)
     else:
-        job = repr(
-            (replace(request, labelling=Labelling()), [str(piece.path.absolute()) for piece in pieces])
-        )
+        job = repr((replace(request, labelling=Labelling()), list(map(whole_path, pieces))))
         with output_folder(target, DATASET_FOLDER, force, ascii(job)) as folder:
             result = _create(folder, pieces, request)
     return replace(result, failures=[*known, *result.failures])

@@ -4,7 +4,6 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from msimg_cli.datasets.layout import DATASET_FOLDER
@@ -81,7 +80,6 @@ def _either_case(letter: re.Match[str]) -> str:
 
 
 def raw_file(path: Path, sample: Sample) -> RawFile | BadInput:
-    sample = replace(sample, file=str(path))
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
         return BadInput(sample, f"{path}: no such file; check the path")
     if advice := vendor_advice(path):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from msimg_cli.tables.plain_spectra import plain_start
 from msimg_cli.tables.shapes import UnknownTableError
 from msimg_cli.tables.table import is_table, open_table
 from msimg_cli.tables.text import is_text, read_start
+from msimg_cli.tables.workbook import is_workbook
 
 _PROSE = re.compile(r"readme|licen[cs]e|notes?\b|changelog|citation|description|log\b", re.IGNORECASE)
 _COMPANION = re.compile(r".*\.ibd|acqus?", re.IGNORECASE)
@@ -48,8 +50,9 @@ def find_input_files(arguments: Sequence[str]) -> list[InputFile]:
     """Each file once, where it is first named."""
     unique: dict[str, InputFile] = {}
     for file in (file for argument in arguments for file in _files_of(argument)):
-        if not unique.setdefault(identity(file.path), file).label and file.label:
-            unique[identity(file.path)] = file
+        first = unique.setdefault(name := identity(file.path), file)
+        if first is not file and not first.label and file.label:
+            unique[name] = file
     files = list(unique.values())
     if any(_COMPANION.fullmatch(file.path.name) for file in files):  # a shell's * matches them too
         covered = {companion for file in files for companion in companions(file.path)}
@@ -69,7 +72,7 @@ def _files_of(argument: str) -> Iterator[InputFile]:
     else:
         base, matches = expanded
         folders = [match for match in matches if match.is_dir() and not vendor_advice(match)]
-        loose = [match for match in matches if match not in set(folders)] if folders else matches
+        loose = list(filterfalse(set(folders).__contains__, matches))
         known = [match for match in loose if is_raw(match) or is_table(match) or vendor_advice(match)]
         # An ending that no reader has is meant for --reader, unless the glob caught it by the way.
         files = _sifted(known if known or folders else loose, base, tables_too=not folders)
@@ -88,10 +91,8 @@ def _given(path: Path) -> list[InputFile]:
 
 def _identified(path: Path, root: Path | None) -> InputFile:
     """Only the start of a text file is looked at, so that each spectrum is parsed once, by its reader."""
-    if not is_table(path):
-        return InputFile(path, "raw", root)
     try:
-        if is_text(path) and plain_start(read_start(path)):
+        if plain_start(read_start(path)) if is_text(path) else not is_workbook(path):
             return InputFile(path, "raw", root)
         with open_table(path) as table:
             kind = table.shape.kind
@@ -107,15 +108,12 @@ def _identified(path: Path, root: Path | None) -> InputFile:
 def _sifted(paths: Sequence[Path], root: Path, tables_too: bool) -> list[InputFile]:
     """The samples among files that nobody named one by one. Tables count only where there is nothing else."""
     files = [_identified(path, root) for path in paths]
-    if originals := {
-        path for path in paths if vendor_advice(path)
-    }:  # no fault where they have been converted
+    if originals := set(filter(vendor_advice, paths)):  # no fault where they have been converted
         converted = {(path.parent, stem(path)) for path in paths if path not in originals}
-        files = [
-            file
-            for file in files
-            if file.path not in originals or (file.path.parent, file.path.stem) not in converted
-        ]
+        replaced = {path for path in originals if (path.parent, path.stem) in converted}
+        files = [file for file in files if file.path not in replaced]
+    if all(file.kind == "raw" for file in files):
+        return files
 
     def sort(file: InputFile) -> tuple[str, int]:
         return file.path.suffix.lower(), len(file.path.parts)

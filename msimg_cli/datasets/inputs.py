@@ -92,7 +92,7 @@ def _sources(files: Sequence[InputFile], label_column: str) -> tuple[list[Source
             resolved[named.path] = table_sources(named, label_column)
     sources: list[Source] = []
     for file in files:
-        if file.path in resolved:
+        if file.kind in ("sheet", "wide"):
             sources += resolved[file.path]
         elif not listed or identity(file.path) not in listed:  # the sheet's row says more about the file
             sources += _plain_source(file, label_column)
@@ -128,7 +128,9 @@ def _plain_source(file: InputFile, label_column: str) -> list[Source]:
     elif file.kind == "nothing":
         source = BadInput(Sample(str(file.path), file=str(file.path)), f"{file.path}: {file.cause}")
     else:
-        source = raw_file(file.path, Sample("", unicodedata.normalize("NFC", file.label)))
+        source = raw_file(
+            file.path, Sample("", unicodedata.normalize("NFC", file.label), file=str(file.path))
+        )
     if label_column == _AS_TYPED.column or not isinstance(source, RawFile | StoredDataset):
         return [source]
     with _naming(file.path):

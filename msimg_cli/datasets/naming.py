@@ -29,19 +29,19 @@ def _ids_for(file: str, root: Path | None) -> list[str]:
     return [*ids, path.as_posix()]
 
 
-def _file_ids(roots: Mapping[str, Path | None], taken: Collection[str]) -> dict[str, str]:
+def _file_ids(paths: Mapping[str, Path], roots: Mapping[str, Path], taken: Collection[str]) -> dict[str, str]:
     """Each file's name without endings, with as many folders as it takes to tell it from the others."""
-    ids = {file: stem(Path(file)) for file in roots}
+    ids = {file: stem(path) for file, path in paths.items()}
     counts = Counter(ids.values())
     unsettled = [
-        file for file, name in ids.items() if counts[name] > 1 or name in taken or is_fid(Path(file))
+        file for file, name in ids.items() if counts[name] > 1 or name in taken or is_fid(paths[file])
     ]
-    choices = {file: _ids_for(file, roots[file]) for file in unsettled}
+    choices = {file: _ids_for(file, roots.get(file)) for file in unsettled}
     # Folders cannot tell a.mzML from a.mzXML beside it.
     twins = Counter(ladder[-2] for ladder in choices.values())
     for file, ladder in choices.items():
         if twins[ladder[-2]] > 1:
-            ending = Path(file).name[len(ids[file]) :]
+            ending = paths[file].name[len(ids[file]) :]
             ladder[:-1] = [name + ending for name in ladder[:-1]]
     while unsettled:
         ids |= {file: choices[file].pop(0) for file in unsettled}
@@ -61,10 +61,12 @@ def with_ids(sources: Sequence[Source], roots: Mapping[str, Path]) -> list[Sourc
     taken = {sample.id for source in sources for sample in samples_of(source)}
     raw = [source for source in files if isinstance(source, RawFile) and source.polarity]
     polarities = Counter(file for file, _ in {(source.sample.file, source.polarity) for source in raw})
-    needy = [
-        source.sample.file for source in files if not source.sample.id or polarities[source.sample.file] > 1
-    ]
-    ids = _file_ids({file: roots.get(file) for file in needy}, taken)
+    needy = {
+        source.sample.file: source.path if isinstance(source, RawFile) else Path(source.sample.file)
+        for source in files
+        if not source.sample.id or polarities[source.sample.file] > 1
+    }
+    ids = _file_ids(needy, roots, taken)
 
     def named(source: Source) -> Source:
         if not isinstance(source, RawFile | BadInput) or source.sample.file not in ids:

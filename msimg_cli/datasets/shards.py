@@ -58,14 +58,18 @@ def _name(binning: Binning, identity: object, prefix: str = "s") -> str:
     return prefix + xxhash.xxh3_64_hexdigest(repr((axis, identity)).encode(errors="backslashreplace"))
 
 
-def _look_at(file: RawFile, binning: Binning, here: str) -> _Task:
+def whole_path(piece: Piece) -> str:
+    return os.path.join(os.getcwd(), piece.path)  # noqa: PTH109, PTH118 - a fifth of Path.absolute's cost
+
+
+def _look_at(file: RawFile, binning: Binning) -> _Task:
     is_text, size, stamps = is_whole_text(file, binning), 0, []
     for path in (file.path,) if is_text else (file.path, *companions(file.path)):
         with suppress(OSError):  # reading it will give the cause
             stat = path.stat()
             stamps.append((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
             size += stat.st_size
-    whole = os.path.join(here, file.path)  # noqa: PTH118 - Path.absolute costs as much as all the rest
+    whole = whole_path(file)
     name = _name(binning, (whole, stamps, file.polarity, sorted(file.pixels or ())))
     return _Task(file, name, size * (4 if whole.lower().endswith(".gz") else 1), is_text)
 
@@ -138,10 +142,10 @@ def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> lis
     """A shard for each piece or, for one that cannot be binned, a line that says why."""
     results: dict[str, Shard | str] = dict(_stored(folder))
     tasks: dict[str, _Task] = {}
-    names, here = [], str(Path.cwd())
+    names = []
     for piece in pieces:
         if isinstance(piece, RawFile):
-            task = _look_at(piece, binning, here)
+            task = _look_at(piece, binning)
             name, tasks[task.name] = task.name, task
         else:
             binned = _binned(piece, binning)

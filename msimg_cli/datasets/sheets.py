@@ -98,7 +98,7 @@ def _source(path: Path, sample: Sample, polarity: int) -> Source:
             message = f"{path}: this folder holds {len(spectra)} spectra; give each a row of its own"
             return BadInput(replace(sample, file=str(path)), message)
         path = spectra[0]
-    source = raw_file(path, sample)
+    source = raw_file(path, replace(sample, file=str(path)))
     return replace(source, polarity=polarity) if isinstance(source, RawFile) else source
 
 

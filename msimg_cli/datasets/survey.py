@@ -38,7 +38,10 @@ def looks_like_profile(mz: np.ndarray, intensity: np.ndarray) -> bool:
     if abs(np.median(steps) - 1) > 0.01 or np.median(np.abs(mz - np.rint(mz))) > 0.05:
         return True
     heights = np.sqrt(np.abs(intensity, dtype=np.float64))
-    return bool(np.mean(np.diff(heights) ** 2) <= 0.5 * np.var(heights))
+    rises, around = np.diff(heights), heights[:-2] + heights[1:-1] + heights[2:]
+    # A broad envelope hides the jags from the variance, but they still turn at about every other point.
+    turns = (rises[1:] * rises[:-1] < 0)[around >= np.quantile(around, 0.9)]
+    return bool(np.mean(rises**2) <= 0.5 * np.var(heights) and turns.mean() < 0.38)
 
 
 def _is_unit_resolution(scans: Scans) -> bool:

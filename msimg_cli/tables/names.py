@@ -116,7 +116,9 @@ class Axis:
 
     def rising(self) -> tuple["Axis", np.ndarray | None]:
         """Sorted by m/z and then by name, and the order that does it, unless nothing moves."""
-        order = np.lexsort((self.names, self.mz)) if self.names else np.argsort(self.mz, kind="stable")
+        order = (
+            np.lexsort((np.array(self.names), self.mz)) if self.names else np.argsort(self.mz, kind="stable")
+        )
         if (order[1:] > order[:-1]).all():
             return self, None
         return Axis(self.mz[order], tuple(self.names[n] for n in order) if self.names else ()), order

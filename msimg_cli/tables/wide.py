@@ -1,5 +1,7 @@
 """A table of many spectra. This module reads those with the samples in rows."""
 
+import numpy as np
+
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables.matrix import GrowingMatrix, NumberColumns
 from msimg_cli.tables.names import find_features, mark_of, read_axis
@@ -23,10 +25,11 @@ def read_wide(table: Table) -> Spectra:
         if axis is None:  # the intensities may be needed to tell what 1,234 in the header means
             axis, order = read_axis(names, features, table.header.delimiter, columns.proven).rising()
         unusable = faults.unusable(batch.values)
-        for offset, (row, faulty) in enumerate(zip(batch.rows, unusable.any(axis=1), strict=True)):
+        faulty = set(np.flatnonzero(unusable.any(axis=1)).tolist())
+        for offset, row in enumerate(batch.rows):
             if not batch.counted and (cause := misfit(row, names, n_named)):
                 faults.by_sample[len(texts) + offset] = cause
-            elif faulty:
+            elif offset in faulty:
                 column = int(unusable[offset].argmax())
                 position = features.positions[column]
                 faults.add(len(texts) + offset, row, position, names[position], batch.values[offset, column])

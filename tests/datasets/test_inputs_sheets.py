@@ -53,6 +53,11 @@ def test_any_way_of_saving_gives_the_same_samples(cohort, style, order, transpos
         "file,label\n.\\raw\\b.mzML,x\n",
         "file,label\nD:\\Data\\2024\\raw\\b.mzML,x\n",
         "file,label\n\\\\server\\share\\raw\\b.mzML,x\n",
+        "Files,Labels\nraw/b,x\n",
+        '"file" "label"\n"raw/b.mzML" "x"\n',
+        "Mice, 2024\nfile;label;dose, mg\nraw/b.mzML;x;1,5\n",
+        "id,file,label,note\n#1,raw/b.mzML,x\n",
+        "file,label\n# checked,\nraw/b.mzML,x\n",
         "File Name,label\nraw/b.mzML,x\n",
         "#file,label\nraw/b.mzML,x\n# to do\n",
         "File,sheet.csv\nBatch,3\n\nfile,label,note\nraw/b.mzML,x\n",
@@ -73,6 +78,12 @@ def test_labels_are_optional(cohort):
     assert labels_in(write(cohort / "sheet.csv", "file\nraw/b.mzML\n")) == {"b": ""}
 
 
+def test_signs_and_numbers_tell_labels_apart(tmp_path):
+    labels = ["ER", "ER-", "ER+", "1-2", "12", "1", "01", "1.0"]
+    rows = "".join(f"{n}.mzML,{label}\n" for n, label in enumerate(labels))
+    assert list(labels_in(write(tmp_path / "sheet.csv", f"file,label\n{rows}")).values()) == labels
+
+
 def test_unusable_rows_keep_their_place(cohort):
     write(cohort / "v.raw")
     sources = resolve(write(cohort / "sheet.csv", "file,label\ngone.mzML,x\nraw/b.mzML,y\n,z\nv.raw,z\n"))
@@ -88,6 +99,8 @@ def test_unusable_rows_keep_their_place(cohort):
         ("file,label\na.mzML,x\na.mzML,y\n", "repeated sample id 'a'"),
         ("sample,file\ns,a.mzML\ns,b.mzML\n", "repeated sample id 's'"),
         ("file,label\na.mzML,Wild type\nb.mzML,wild  type\n", "labels 'Wild type' and 'wild  type' differ"),
+        ("file,label\na.mzML,wild-type\nb.mzML,wild_type\n", "labels 'wild-type' and 'wild_type' differ"),
+        ("x,y,label\n1,1,tumour\n", "lists pixels but no file"),
         ("file,group\na.mzML,P1\nb.mzML,p 1\n", "groups 'P1' and 'p 1' differ"),
         ("file,split\na.mzML,valid\n", "line 2: split is 'valid'"),
         ("file,polarity\na.mzML,both\n", "line 2: polarity is 'both'"),
@@ -124,11 +137,12 @@ def test_one_file_in_both_polarities(cohort):
     ]
 
 
-def test_pixels_of_a_section(tmp_path):
-    write(tmp_path / "s.imzML")
-    (section,) = resolve(
-        write(tmp_path / "p.csv", "file,X,Y,label\ns.imzML,2,1,tumour\ns.imzML,1,3,stroma\n")
-    )
+@pytest.mark.parametrize(
+    "text",
+    ["file,X,Y,label\ns.imzML,2,1,tumour\ns.imzML,1,3,stroma\n", "x;y;label\n2;1;tumour\n1;3;stroma\n"],
+)
+def test_pixels_of_a_section(tmp_path, text):
+    (section,) = resolve(write(tmp_path / "s.imzML"), write(tmp_path / "p.csv", text))
     assert {place: (s.id, s.label, s.group) for place, s in section.pixels.items()} == {
         (2, 1): ("s#2_1", "tumour", "s"),
         (1, 3): ("s#1_3", "stroma", "s"),

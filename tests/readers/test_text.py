@@ -57,6 +57,10 @@ def test_any_way_of_saving_gives_the_same_spectrum(tmp_path, style, header, swap
         "% start\n" + lines("{},{}\n# checked, twice") + "// end\n",
         "m/z\ttime\tIntens.\tSN\tRel. Intens.\n" + lines("{0}\t{0}\t{1}\t3\t0.5"),
         "index,mz,intensity\n" + lines("7,{},{}"),
+        '#"+ESI Scan (rt: 1.2 min) a.d"\n#Point,X(Thompsons),Y(Counts)\n' + lines("7,{},{}"),
+        "Centroid Mass\tRelative Intensity\tArea\tHeight\n" + lines("{}\t3\t4\t{}"),
+        "Mass,Area,S/N\n" + lines("{},{},3"),
+        "Run 1, day 2\n" + lines("{};{}").replace(".", ",") + "# checked\n",
     ],
 )
 def test_exports_as_instruments_write_them(tmp_path, text):
@@ -83,6 +87,7 @@ def test_bytes_of_another_encoding_in_a_comment_do_no_harm(tmp_path):
         (lines("{},{}").replace(".", ","), "4 columns of numbers with no header"),
         (lines("{1},{0}") + "9,1600\n", "second column rises like m/z"),
         ("100,125\t5\n200,250\t7\n", "100,125 is ambiguous"),
+        ("".join(f"{100 + n % 30},5\n" for n in range(60)), "its m/z start again after point 30"),
         ("Time,Intensity\n" + lines("{},{}"), "chromatogram"),
         ("sample,mz,intensity\na,100,1\na,200,2\nb,100,3\n", "several spectra one under another"),
         ("mz,intensity,mz,intensity\n100,1,101,2\n200,1,201,2\n", "several m/z or intensity columns"),

@@ -48,9 +48,17 @@ def test_features_named_by_mz_and_time(tmp_path, capsys):
     assert "1 empty cells are read as 0" in capsys.readouterr().err
 
 
-def test_a_row_of_labels_under_the_header(tmp_path):
+def test_a_table_of_no_known_program_says_which_columns_became_samples(tmp_path, capsys):
+    table = table_of(tmp_path, "ko1,mz,rt,S/N,wt1\n5,100.5,1,3,6\n7,100.5,1,3,8\n")
+    assert table.intensities.tolist() == [[5, 7], [6, 8]]
+    assert table.feature_names == ("100.5@1", "100.5@1_2")
+    assert "its samples are ko1, wt1; mz, rt, S/N describe" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("start", ["label,,", ",label,", ",,label"])
+def test_a_row_of_labels_under_the_header(tmp_path, start):
     header, body = MZMINE_2.split("\n", 1)
-    path = write(tmp_path / "t.csv", f"{header}\nlabel,,,,,KO,WT,\n{body}")
+    path = write(tmp_path / "t.csv", f"{header}\n{start},,,KO,WT,\n{body}")
     assert labels_in(path) == {"ko1": "KO", "wt1": "WT"}
 
 

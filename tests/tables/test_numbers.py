@@ -2,11 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables import blocks
+from msimg_cli.tables.decimals import parse_decimals
 from msimg_cli.tables.numbers import UNREADABLE, decimal_mark, read_number
 
 
@@ -80,9 +81,37 @@ def test_blocks_are_parsed_exactly(either_parser, values, width, delimiter):
     np.testing.assert_array_equal(blocks.parse_block(text, delimiter, ".", width), matrix)
 
 
+@pytest.mark.parametrize("style", ["{!r}", "{:.18e}", "{:+.3E}", "{:.0f}", " {:.4f} "])
+def test_the_compiled_parser_rounds_as_python_does(style):
+    random = np.random.default_rng(0)
+    cells = list(
+        map(style.format, (random.normal(size=20_000) * 10 ** random.uniform(-30, 12, 20_000)).tolist())
+    )
+    parsed = parse_decimals(";".join(cells).replace(".", ",") + "\r\n", ";", ",", len(cells))
+    assert parsed.tolist() == [list(map(float, cells))]
+
+
+@settings(max_examples=400)
+@given(
+    st.text("0019.e-+ ,\n", max_size=12) | st.sampled_from(["9007199254740993", "1" * 20, "1e400", "1e-400"])
+)
+def test_the_compiled_parser_is_right_or_gives_up(text):
+    for width in (1, 2):
+        if (parsed := parse_decimals(text, ",", ".", width)) is not None:
+            lines = filter(str.strip, text.split("\n"))
+            assert parsed.tolist() == [list(map(float, line.split(","))) for line in lines]
+
+
 @pytest.mark.parametrize(
     ("text", "mark", "width"),
-    [("1;;3", ".", 3), ("1;x;3", ".", 3), ("1;2;3\n4", ".", 2), ("1,5;2.5", ",", 2), ("1,5;2", ".", 2)],
+    [
+        ("1;;3", ".", 3),
+        ("1;x;3", ".", 3),
+        ("1;2;3\n4", ".", 2),
+        ("1,5;2.5", ",", 2),
+        ("1,5;2", ".", 2),
+        ("1;2\n3;4;5;6", ".", 3),
+    ],
 )
 def test_a_block_with_an_odd_cell_is_left_for_a_closer_look(either_parser, text, mark, width):
     assert blocks.parse_block(text, ";", mark, width) is None

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builders.tables import STYLES, messages, resolve, save_table, table_of, write
+from msimg_cli import open_dataset
 from msimg_cli.datasets.samples import BadInput, Sample, WideTable
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables import matrix
@@ -66,6 +67,8 @@ def test_any_way_of_saving_gives_the_same_table(
         "One, two, three, four, five\nsample,label,100.5,1200.5\na,x,1,2000\nb,y,3.5,4\n",
         "sample,label,100.5,1200.5\na,x,1,2000\nsample,label,100.5,1200.5\nb,y,3.5,4\n",
         "m/z,a.mzML,b.raw\nLabel,x,y\n1200.5,2000,4\n100.5,1,3.5\nTotal,2001,7.5\n",
+        "label,x,y\nmz,a,b\n100.5,1,3.5\n1200.5,2000,4\n",
+        "mz,a,remark,b\nLabels,x,,y\n100.5,1,checked,3.5\n1200.5,2000,new,4\n",
     ],
 )
 def test_headers_as_people_write_them(tmp_path, text):
@@ -95,6 +98,11 @@ def test_numbered_samples_in_rows_are_not_an_axis(tmp_path):
 def test_one_sample_in_a_column(tmp_path):
     table = table_of(tmp_path, "sample,a\nlabel,x\n100,1\n200,2\n300,3\n400,4\n")
     assert (table.samples[0].label, table.intensities.tolist()) == ("x", [[1, 2, 3, 4]])
+
+
+def test_samples_may_be_named_like_an_intensity(tmp_path):
+    table = table_of(tmp_path, "mz,I,II,III\n100.5,1,2,3\n200.5,4,5,6\n")
+    assert [sample.id for sample in table.samples] == ["I", "II", "III"]
 
 
 def test_numbered_features_keep_their_names(tmp_path):
@@ -143,6 +151,8 @@ def test_a_bad_cell_spoils_only_its_column(tmp_path):
         ("sample;label;100.5;200.5\na;x;1,234;5\n", "1,234 is ambiguous"),
         ("sample,label,100,200\n", "no samples"),
         ("mz,a,b\n100,1,2\nNaN,3,4\n300,5,6\n", "'NaN' where an m/z belongs"),
+        ("sample,label,100,200\n#1,x,1\n", "#1: line 2 has 3 cells"),
+        ("sample,label,100,200\na,x,1_0,2\n", "'1_0' is not a number"),
         ("mz,a,b\n100,1,2\n200,3,4\n300,5", "line 4 has 2 cells"),
         ("sample,label,100,200\na,x,1,2\nsample,label,101,201\nb,y,3,4\n", "line 3 is a second header"),
     ],
@@ -176,20 +186,36 @@ def test_a_decimal_mark_that_first_appears_late(tmp_path, monkeypatch):
     assert table_of(tmp_path, text).intensities[:, 0].tolist() == [*range(300), 1.5]
 
 
+def test_many_batches_on_threads_keep_their_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(matrix, "_BATCH_CHARACTERS", 50)
+    monkeypatch.setenv("MSIMG_JOBS", "2")
+    rows = [f's{n},{n}.5,"{n}"' if n % 40 == 7 else f"s{n},{n}.5,{n}" for n in range(300)]
+    table = table_of(tmp_path, "\n".join(["sample,100,200", *rows]))
+    assert [sample.id for sample in table.samples] == [f"s{n}" for n in range(300)]
+    assert table.intensities.tolist() == [[n + 0.5, n] for n in range(300)]
+
+
 def test_a_repeated_id_stops_everything(tmp_path):
     with pytest.raises(MsimgError, match="repeated sample id 'a'"):
         resolve(write(tmp_path / "t.csv", "sample,100,200\na,1,2\na,3,4\n"))
 
 
-def test_public_tables_equal_a_plain_reading(public_data):
-    paths = sorted((public_data / "spectra").glob("*.csv.gz"))
-    assert paths
-    for path in paths:
-        with gzip.open(path, "rt", encoding="utf-8") as file:
-            header, *body = csv.reader(file)
-        start = 3 if "group" in header else 2
-        (table,) = resolve(path)
-        assert [[sample.id, sample.label] for sample in table.samples] == [row[:2] for row in body]
-        assert table.mz.tolist() == [float(name) for name in header[start:]]
-        expected = np.array([row[start:] for row in body[::10]], float).astype(np.float32)
-        np.testing.assert_array_equal(table.intensities[::10], expected)
+@pytest.mark.parametrize(
+    ("name", "profile"),
+    [
+        *((name, True) for name in ("ovarian", "bacteria-isolates", "bacteria-species", "breast")),
+        *((name, False) for name in ("plant-pos", "plant-neg", "prostate-peaks")),
+    ],
+)
+def test_public_tables_equal_a_plain_reading(public_data, msimg, tmp_path, name, profile):
+    path = public_data / f"spectra/{name}.csv.gz"
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        header, *body = csv.reader(file)
+    start = 3 if "group" in header else 2
+    msimg("bin", path, "-o", tmp_path / "out")
+    dataset = open_dataset(tmp_path / "out")
+    assert list(zip(dataset.ids, dataset.labels, strict=True)) == [(row[0], row[1]) for row in body]
+    assert dataset.binning.mz_points == tuple(map(float, header[start:]))
+    assert dataset.binning.profile == profile
+    for row in range(0, len(body), 20):
+        np.testing.assert_array_equal(dataset[row], np.array(body[row][start:], float).astype(np.float32))
