@@ -48,25 +48,25 @@ def check_equal(folder: Path) -> None:
     (folder / "theirs.npz").unlink()
 
 
-def text_files(folder: Path, n_points: int) -> Row:
+def text_files(folder: Path, n_points: int, rival: str) -> Row:
     write_spectra(folder / "spectra", 10_000, n_points)
     ours = msimg("bin", folder / "spectra", "-o", folder / "ours", "--mz", f"{LOW}:{HIGH}", "--bins", BINS)
-    theirs = script(RIVALS / "bin_text_arrow.py", folder / "spectra", folder / "theirs", LOW, HIGH, BINS)
+    theirs = script(RIVALS / "bin_text.py", rival, folder / "spectra", folder / "theirs", LOW, HIGH, BINS)
     check_equal(folder)
     rmtree(folder / "spectra")
     size = f"10,000 files of {n_points:,} points"
-    return Row("`bin`, text spectra", size, ours, "pyarrow and NumPy", theirs, 2, remark=cpu(ours, theirs))
+    return Row("`bin`, text spectra", size, ours, rival, theirs, 2, remark=cpu(ours, theirs))
 
 
 def wide_table(folder: Path, n_rows: int, n_columns: int) -> Row:
     write_table(folder / "table.csv", n_rows, n_columns)
     ours = msimg("bin", folder / "table.csv", "-o", folder / "ours")
-    theirs = script(RIVALS / "bin_wide_arrow.py", folder / "table.csv", folder / "theirs")
+    theirs = script(RIVALS / "bin_wide_polars.py", folder / "table.csv", folder / "theirs")
     check_equal(folder)
     memory = f"the result is {4e-6 * n_rows * n_columns:,.0f} MB; the rival peaks at {theirs.peak_mb:,.0f} MB"
     size = f"{n_rows:,} × {n_columns:,}"
     return Row(
-        "`bin`, a wide table", size, ours, "pyarrow", theirs, 2, remark=f"{cpu(ours, theirs)}; {memory}"
+        "`bin`, a wide table", size, ours, "polars", theirs, 2, remark=f"{cpu(ours, theirs)}; {memory}"
     )
 
 
@@ -75,6 +75,7 @@ def cpu(ours: Cost, theirs: Cost) -> str:
 
 
 def run(folder: Path, large: bool) -> Iterator[Row]:
-    yield text_files(folder, 5_000 if large else 500)
+    # Each size has the quickest of NumPy, Arrow and Polars as its rival.
+    yield text_files(folder, 5_000, "pyarrow") if large else text_files(folder, 500, "numpy")
     for n_rows in (2_500, 10_000) if large else (500,):
         yield wide_table(folder, n_rows, 15_000)

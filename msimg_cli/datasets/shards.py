@@ -7,7 +7,7 @@ which is a shard whose facts list those names in the order of its rows.
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -71,6 +71,8 @@ def _look_at(file: RawFile, binning: Binning) -> _Task:
             size += stat.st_size
     whole = whole_path(file)
     name = _name(binning, (whole, stamps, file.polarity, sorted(file.pixels or ())))
+    if on_cluster():  # its workers have another working folder
+        file = replace(file, path=Path(whole))
     return _Task(file, name, size * (4 if whole.lower().endswith(".gz") else 1), is_text)
 
 
