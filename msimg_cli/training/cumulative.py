@@ -102,10 +102,8 @@ def _probe(stage: _Stage, learner: TransferLearner, seed: int, work: Path) -> Js
         singles = np.arange(len(training))
         share = _PROBE_SAMPLES / len(training)
         training = training.subset(split_off(training.targets(classes), singles, 1 - share, seed)[0])
-    settings, representation = (
-        replace(learner.settings, head="ridge"),
-        learner.from_scratch(held).representation,
-    )
+    representation = learner.from_scratch(held).representation_for(held)
+    settings = replace(learner.settings, head="ridge")
     probe = replace(learner, freeze="all", representation=representation, settings=settings)
     work.mkdir(parents=True, exist_ok=True)
     fit = probe.fit(Task(training, classes, seed, f"retention of {held.path.name}", work))

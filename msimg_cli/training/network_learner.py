@@ -30,7 +30,7 @@ _KEEP_LENGTH = ("minmax", "root")
 @dataclass(frozen=True)
 class NetworkLearner:
     backbone: str
-    representation: str | None = None  # None is daps for runs and minmax for spectra
+    representation: str | None = None  # None leaves it to `representation_for`
     options: RepresentationOptions = field(default_factory=RepresentationOptions)
     settings: NetworkSettings = field(default_factory=NetworkSettings)
 
@@ -40,7 +40,9 @@ class NetworkLearner:
         return self.backbone + start + (f" on {self.representation}" if self.representation else "")
 
     def representation_for(self, dataset: Dataset) -> str:
-        return self.representation or ("minmax" if dataset.kind == "spectra" else "daps")
+        """Seddiki's scaling goes with the published head; roots make half as many errors."""
+        for_spectra = "minmax" if self.settings.head == "paper" else "root"
+        return self.representation or (for_spectra if dataset.kind == "spectra" else "daps")
 
     def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
         """A fold for each GPU. On the CPU small networks take a core each, and large ones share them all."""

@@ -49,15 +49,11 @@ class TransferLearner:
     def from_scratch(self, dataset: Dataset) -> NetworkLearner:
         """The same network on the same input, with no trunk to start from."""
         head = "paper" if self.settings.head == "paper" else "compact"
-        if dataset.kind == "spectra":
-            # Nothing is fitted in root, so a frozen trunk's features serve every fold.
-            default = "minmax" if head == "paper" else "root"
-        elif len(self.trunk.shape) == 3:
-            default = self.trunk.representation or "daps"
-        else:
-            default = "peaks" if self.trunk.shape else "daps"
+        representation = self.representation
+        if not representation and dataset.kind == "runs" and self.trunk.shape:
+            representation = self.trunk.representation if len(self.trunk.shape) == 3 else "peaks"
         settings = replace(self.settings, head=head)
-        return NetworkLearner(self.trunk.backbone, self.representation or default, self.options, settings)
+        return NetworkLearner(self.trunk.backbone, representation, self.options, settings)
 
     def suited_to(self, dataset: Dataset) -> "TransferLearner":
         """With the head that all fits on `dataset` get, so that the one scored is the one shipped."""
