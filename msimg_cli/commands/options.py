@@ -12,7 +12,7 @@ from msimg_cli.patches.settings import Ranking
 Inputs = Annotated[
     list[str],
     Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="A sample sheet, files, folders, globs, a wide table, a dataset, or - for paths on stdin.",
     ),
 ]

@@ -24,7 +24,8 @@ STEPS = {
         "bin @simulated/cohort/samples.csv -o @runs",
     ],
     "MSIMG: patches where the signal is densest, and a network on their stack": [
-        "select-patches @runs -o @patches.json --patches 16 --patch-size 48 --window 24 --plot @patches.png",
+        "select-patches @runs -o @patches.json --patches 16 --patch-size 48 --window 24"
+        " --test-fraction 0.25 --plot @patches.png",
         "build-tensors @runs --patches @patches.json -o @tensors",
         "train @tensors -o @network --backbone patchnet --folds 2",
     ],
