@@ -6,6 +6,7 @@ BIN := .venv/bin
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[train,cluster,bench,dev]"
+	$(BIN)/python -m compileall -q msimg_cli registry zoo
 	touch $@
 
 demo: .venv/installed

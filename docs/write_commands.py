@@ -10,8 +10,8 @@ from msimg_cli.cli import build_app
 PAGE = Path(__file__).with_name("commands.md")
 OPENING = """# Commands
 
-Results go to stdout, and progress and messages to stderr. The exit status is 0 when all was done, 1 when an input
-or the work failed, and 2 for a wrong command line. One bad file never stops the others in a batch.
+Results go to stdout, and progress and messages to stderr. The exit status is 0 when all was done, 1 when
+an input or the work failed, and 2 for a wrong command line. In a batch, one bad file never stops the others.
 
 | Environment variable | Effect |
 |---|---|

@@ -1,5 +1,6 @@
 """The `msimg` command: finds the subcommand, and turns failures into one line and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -94,4 +95,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a cp1252 console cannot show every label
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # Imports make many objects and little garbage, so searching them for cycles is mostly wasted.
+    gc.set_threshold(50_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

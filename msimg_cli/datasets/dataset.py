@@ -74,6 +74,11 @@ class Dataset:
         return np.array([int(entry.digest, 16) for entry in self.entries], np.uint64)
 
     @cached_property
+    def chooser_digests(self) -> np.ndarray:
+        """Of tensors: the runs that chose their patches."""
+        return np.array([int(text, 16) for text in (self.patches or {}).get("chosen_by", [])], np.uint64)
+
+    @cached_property
     def groups(self) -> np.ndarray:
         """A number for each sample, shared by those of one `group` and by those with identical content."""
         samples = [entry.sample for entry in self.entries]

@@ -65,8 +65,7 @@ class _FoldRunner:
 def _check_patches(dataset: Dataset, folds: Sequence[Fold]) -> None:
     if not dataset.patches or not dataset.patches["uses_labels"]:
         return
-    choosers = set(dataset.patches["chosen_by"])
-    if any(dataset.entries[index].digest in choosers for fold in folds for index in fold.scored):
+    if any(np.isin(dataset.digests[fold.scored], dataset.chooser_digests).any() for fold in folds):
         raise MsimgError(
             f"{dataset.path}: its patches were chosen by the labels of samples that would now be scored; "
             "train on the dataset of runs with --rank-by contrast, which chooses inside each fold"

@@ -68,8 +68,7 @@ def _write_model(folder: Path, job: Job, evaluation: Evaluation) -> Json:
     training = job.dataset.subset(np.flatnonzero(np.isin(job.dataset.digests, evaluation.trained_on)))
     novelty = Novelty.fit(training).state()
     write_arrays(folder / NOVELTY, novelty.arrays)
-    choosers = [int(digest, 16) for digest in (job.dataset.patches or {}).get("chosen_by", [])]
-    learnt_from = np.concatenate([evaluation.trained_on, job.inherited, np.array(choosers, np.uint64)])
+    learnt_from = np.concatenate([evaluation.trained_on, job.inherited, job.dataset.chooser_digests])
     write_arrays(folder / TRAINED_ON, {"digests": np.unique(learnt_from)})
     lineage = [*job.lineage, lineage_entry(job.dataset, job.learner.name, len(training))]
     return write_config(
