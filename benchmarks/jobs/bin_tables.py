@@ -5,9 +5,9 @@ from pathlib import Path
 from shutil import rmtree
 
 import numpy as np
-from timing import Cost, Row, msimg, script
 
 from msimg_cli import open_dataset
+from timing import Cost, Row, msimg, script
 
 RIVALS = Path(__file__).parents[1] / "rivals"
 LOW, HIGH, BINS = 100, 1100, 1000
