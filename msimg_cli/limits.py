@@ -2,6 +2,8 @@
 
 MAX_ARRAY_BYTES = 1 << 30  # one decompressed array of one scan
 MAX_SCAN_TEXT_BYTES = 1 << 30  # the XML of one scan
+MAX_XML_ELEMENTS = 1_000_000  # before the first scan, or within one
+MAX_MZ = 10_000_000
 MAX_NETCDF_BYTES = 16 << 30  # a gzipped netCDF file, unpacked
 MAX_RUN_BINS = 20_000_000
 MAX_RUN_ROWS = 2_000_000

@@ -11,6 +11,8 @@ from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.samples import RawFile
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers.scans import POLARITY_NAMES, UNKNOWN_POLARITY, Header, Scans
+from msimg_cli.runs.accumulate import sparse_rows
+from msimg_cli.runs.run import scan_period
 from msimg_cli.spectra.rebin import each_scan, summed_scans
 from msimg_cli.storage import Arrays
 
@@ -115,18 +117,25 @@ class _Selection:
 
 
 def _as_run(selection: _Selection, read: Iterable[Scans]) -> _Parts:
-    from msimg_cli.runs.accumulate import sparse_rows
-    from msimg_cli.runs.time_grid import scan_period
-
-    blocks = [
-        (*sparse_rows(scans, selection.binning), scans.rt_seconds) for scans, _ in selection.blocks(read)
-    ]
-    if not any(len(block[1]) for block in blocks):
+    counts, rt_seconds = [], []
+    columns, values = bytearray(), bytearray()  # these grow in place, so the run is never held twice
+    for scans, _ in selection.blocks(read):
+        cells_in_rows, new_columns, new_values = sparse_rows(scans, selection.binning)
+        counts.append(cells_in_rows)
+        rt_seconds.append(scans.rt_seconds)
+        columns += new_columns.data
+        values += new_values.data
+    if not values:
         return {}, {}
-    counts, columns, values, times = map(np.concatenate, zip(*blocks, strict=True))
-    offsets = np.concatenate([[0], np.cumsum(counts)])
+    times = np.concatenate(rt_seconds)
+    arrays = {
+        "offsets": np.cumsum(np.concatenate([[0], *counts])),
+        "columns": np.frombuffer(columns, np.int32),
+        "values": np.frombuffer(values, np.float32),
+        "rt_seconds": times,
+    }
     timed = times[np.isfinite(times)]
-    return {"offsets": offsets, "columns": columns, "values": values, "rt_seconds": times}, {
+    return arrays, {
         "rt_extent_s": [float(timed.min()), float(timed.max())] if len(timed) else [],
         "scan_period_s": scan_period(times),
     }

@@ -9,7 +9,7 @@ import numpy as np
 from msimg_cli.readers.scans import Header, Scans
 
 # A block this small is still in the processor's cache when it is binned.
-BLOCK_POINTS = 1 << 18
+BLOCK_POINTS = 1 << 17
 BLOCK_SCANS = 1 << 14
 
 Bytes = bytes | bytearray

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msimg_cli import plugins
+from msimg_cli import limits, plugins
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers.vendors import vendor_advice
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from msimg_cli.readers.scans import Scans
 
 __all__ = ["companions", "is_raw", "read_scans", "stem", "vendor_advice"]
+
+_UNSIGNED = "it holds both polarities, and some scans do not say which is theirs; convert it again"
 
 
 def _split(path: Path) -> tuple[str, str | None]:
@@ -53,10 +56,12 @@ def read_scans(path: Path, reader: str | None = None) -> Iterator[Scans]:
     A fault late in the file is raised late, and only the last block need carry an `ambiguity`:
     nothing is to be trusted until the iterator has ended.
     """
+    polarities: set[int] = set()
     try:
         for block in plugins.load("readers", _reader_name(path, reader))(path):
             _check(block)
-            yield block
+            polarities.update(block.polarity.tolist())
+            yield replace(block, ambiguity=block.ambiguity or _UNSIGNED) if len(polarities) == 3 else block
     except MsimgError as failure:
         if str(failure).startswith(f"{path}:"):
             raise
@@ -85,9 +90,13 @@ def _check(block: Scans) -> None:
 
     if not len(block.mz) == len(block.intensity) == block.offsets[-1]:
         raise MsimgError("its m/z and intensity arrays differ in length; export the file again")
-    for noun, values in (("an m/z value", block.mz), ("an intensity", block.intensity)):
+    largest_mz = max(block.mz.max(initial=0), -block.mz.min(initial=0))
+    for noun, values in (("an m/z value", largest_mz), ("an intensity", block.intensity)):
         if not np.isfinite(values).all():
             raise MsimgError(f"{noun} is not a finite number (NaN or infinity); export the file again")
+    if largest_mz > limits.MAX_MZ:  # it would stretch the axis of a whole cohort
+        limit = f"the limit of {limits.MAX_MZ:,}"
+        raise MsimgError(f"an m/z value of {largest_mz:.3g} is over {limit}; copy or export the file again")
     if np.isinf(block.rt_seconds).any():
         raise MsimgError("a scan's time is not a finite number; export the file again")
 

@@ -76,7 +76,7 @@ class Encoding:
             return _look_up(stored, self.width, count)
         if self.transform == "shuffle":
             return _unshuffle(stored, self.width).tobytes()
-        from msimg_cli.readers.prediction import undo_prediction
+        from msimg_cli.readers.predicted_arrays import undo_prediction
 
         values = np.frombuffer(stored, self.dtype).copy()
         undo_prediction(values, self.transform == "extrapolation")

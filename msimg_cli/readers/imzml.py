@@ -1,5 +1,6 @@
 """imzML, continuous or processed: mzML whose arrays lie in an `.ibd` file beside it."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -23,17 +24,39 @@ def read(path: Path) -> Iterator[Scans]:
     with open_bytes(path) as file, found[0].open("rb") as ibd:
         spectra = Spectra(file)
         _check_pair(spectra.document, ibd)
-        yield from spectra.read(partial(_in_ibd, ibd, found[0].stat().st_size))
+        storage = partial(_in_ibd, ibd, found[0].stat().st_size)
+        yield from spectra.read(storage, partial(_checksum_doubt, spectra.document, ibd))
+
+
+def _hex_digits(document: Document, accession: str) -> str:
+    term = document.content.get(accession)
+    return re.sub("[^0-9a-f]", "", "" if term is None else term.get("value", "").lower())
 
 
 def _check_pair(document: Document, ibd: BinaryIO) -> None:
     """Both files carry one UUID. Writers differ on the order of its bytes."""
-    term, held = document.content.get(cv.UUID), ibd.read(16)
-    digits = re.sub("[^0-9a-fA-F]", "", "" if term is None else term.get("value", ""))
+    digits, held = _hex_digits(document, cv.UUID), ibd.read(16)
     if len(digits) == 32 and len(held) == 16 and sorted(bytes.fromhex(digits)) != sorted(held):
         raise MsimgError(
             "the .ibd file beside it belongs to another image (its UUID differs); copy both again"
         )
+
+
+def _checksum_doubt(document: Document, ibd: BinaryIO) -> str:
+    """Nothing else tells a damaged array from a sound one, as they are seldom compressed."""
+    for accession, method in cv.IBD_CHECKSUMS.items():
+        declared, checksum = _hex_digits(document, accession), hashlib.new(method, usedforsecurity=False)
+        if len(declared) == 2 * checksum.digest_size and len(set(declared)) > 1:  # else a placeholder
+            ibd.seek(0)
+            while chunk := ibd.read(1 << 18):
+                checksum.update(chunk)
+            if checksum.hexdigest() == declared:
+                return ""
+            return (
+                "its .ibd file does not match the checksum that it declares; copy both again or, "
+                f"if the .ibd was changed on purpose, delete the term {accession}"
+            )
+    return ""
 
 
 def _in_ibd(ibd: BinaryIO, ibd_size: int, array: Array) -> Fetch:

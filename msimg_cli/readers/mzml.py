@@ -1,7 +1,6 @@
 """mzML, and the part of mzMLb and imzML that is mzML."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +11,7 @@ from msimg_cli.readers.opening import open_bytes
 from msimg_cli.readers.scans import Scans
 from msimg_cli.readers.waters import Functions
 from msimg_cli.readers.xml_records import Dialect, Records
+from msimg_cli.readers.xml_shapes import Shape
 
 _FIXED = (
     b"accession name cvRef unitAccession unitName unitCvRef ref count type "
@@ -32,41 +32,50 @@ class Spectra:
         self.records: Records[SpectrumPlan] = Records(file, DIALECT)
         self._functions = Functions()
         self._last_index = b""
+        self._levels_stated = self._levels_presumed = False
         self.document = Document(self.records.head)
 
-    def read(self, storage: Storage) -> Iterator[Scans]:
-        return gather(self._scans(storage), self._ambiguity)
+    def read(self, storage: Storage, doubt: Callable[[], str] = str) -> Iterator[Scans]:
+        """`doubt` gives, after the last scan, any reason that the storage has for not binning them."""
+        return gather(self._scans(storage), lambda: self._ambiguity() or doubt())
 
     def _scans(self, storage: Storage) -> Iterator[RawScan]:
-        plan_for = partial(SpectrumPlan, document=self.document, storage=storage)
+        def plan_for(shape: Shape) -> SpectrumPlan:
+            plan = SpectrumPlan(shape, self.document, storage)
+            self._levels_stated |= plan.states_level
+            self._levels_presumed |= plan.presumed_ms1
+            return plan
+
         with reported(lambda: self.records.count):
             for plan, values in self.records.read(plan_for):
                 self._last_index = values[plan.index]
                 if scan := plan.scan(values):
-                    self._functions.note(values[plan.id], scan[4])
+                    if values[plan.id].startswith(b"function="):
+                        self._functions.note(values[plan.id], scan[4])
                     yield scan
 
     def _ambiguity(self) -> str:
+        if self._levels_stated and self._levels_presumed:
+            return "some of its scans do not say their MS level, while others do; convert it again"
         records = self.records
         # With no index to ask: none is missing in the middle, and the writer went on past the last.
-        unbroken = self._last_index == b"%d" % (records.count - 1) and "chromatogramList" in records.tail
+        unbroken = self._last_index == b"%d" % (records.count - 1) and records.chromatograms_follow
         return records.shortfall(self.document.declared_scans, unbroken) or self._functions.ambiguity()
 
 
-def declared_count(array: Array) -> Callable[[list[bytes]], int]:
+def count_slot(array: Array) -> int:
     declared = array.element.get("arrayLength") or array.shape.element.get("defaultArrayLength")
     if declared is None:
         raise BadScanError("it does not say how many points it has (defaultArrayLength)")
-    slot = array.shape.slot(declared)
-    return lambda values: int(values[slot])
+    return array.shape.slot(declared)
 
 
 def _in_base64(array: Array) -> Fetch:
-    count_of, decode = declared_count(array), array.encoding.decode
+    declared, decode = count_slot(array), array.encoding.decode
     text = array.shape.slot(array.element.findtext("binary"))
 
     def fetch(values: list[bytes]) -> tuple[int, Bytes]:
-        count = count_of(values)
+        count = int(values[declared])
         return count, decode(from_base64(values[text]), count)
 
     return fetch

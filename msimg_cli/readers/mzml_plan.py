@@ -60,6 +60,10 @@ class SpectrumPlan:
         imaged = cv.POSITION_X in slots and cv.POSITION_Y in slots
         self._pixel = (slots[cv.POSITION_X], slots[cv.POSITION_Y]) if imaged else None
         self._ms1_levels = _ms1_levels(spectrum, terms, {key for _, found in arrays for key in found})
+        self.states_level = self._level is not None
+        self.presumed_ms1 = (
+            not self.states_level and None in self._ms1_levels and cv.MS1_SPECTRUM not in terms
+        )
         self._polarity = _polarity(terms)
         header = replace(document.header, profile=_profile(terms, document.header.profile))
 

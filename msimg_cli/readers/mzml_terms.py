@@ -26,6 +26,7 @@ SERIAL_NUMBER = "MS:1000529"
 CUSTOMIZATION = "MS:1000032"
 POSITION_X, POSITION_Y = "IMS:1000050", "IMS:1000051"
 UUID = "IMS:1000080"
+IBD_CHECKSUMS = {"IMS:1000091": "sha1", "IMS:1000092": "sha256", "IMS:1000090": "md5"}  # quickest first
 IBD_OFFSET, IBD_COUNT, IBD_BYTES, IN_IBD = "IMS:1000102", "IMS:1000103", "IMS:1000104", "IMS:1000101"
 HDF5_DATASET, HDF5_OFFSET, HDF5_COUNT = "MS:1002841", "MS:1002842", "MS:1002843"
 
@@ -114,6 +115,8 @@ def _is_term(element: Element) -> bool:
 
 def seconds_per_unit(time: Element) -> float | None:
     """None if the time has no unit."""
+    if "value" not in time.attrib:
+        raise MsimgError(f"a scan's time has no value; {_REMEDY}")
     accession, name = time.get("unitAccession", ""), time.get("unitName", "")
     return seconds_in(accession, name) if accession or name else None
 

@@ -26,7 +26,7 @@ _WINDOW_VALUES = 1 << 20
 def read(path: Path) -> Iterator[Scans]:
     if is_gzipped(path):
         raise MsimgError("mzMLb is compressed already, and cannot be read through gzip; unzip it")
-    with h5py.File(path, "r", locking=False) as file:
+    with _opened(path) as file:
         window = cache(partial(_Window, file))
         spectra = Spectra(cast(BinaryIO, _Text(window("mzML"))))
         if "mzML_spectrumIndex" in file:  # where each spectrum starts, and where the last ends
@@ -34,11 +34,26 @@ def read(path: Path) -> Iterator[Scans]:
         yield from spectra.read(partial(_in_datasets, window))
 
 
+def _opened(path: Path) -> h5py.File:
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError as failure:
+        if "truncated" in str(failure):
+            raise MsimgError("the file is cut short (truncated); copy or convert it again") from None
+        if "signature not found" in str(failure):
+            raise MsimgError(
+                "not an HDF5 file, as mzMLb is, whatever its name says; convert it again"
+            ) from None
+        raise
+
+
 class _Window:
     """A dataset, read well ahead: HDF5 is slow to call, and unpacks a whole chunk each time."""
 
     def __init__(self, file: h5py.File, name: str) -> None:
-        if not isinstance(file.get(name, getlink=True), h5py.HardLink) or file[name].external:
+        # HDF5 has three ways to keep a dataset in another file, and none is followed.
+        linked = "/" in name or not isinstance(file.get(name, getlink=True), h5py.HardLink)
+        if linked or file[name].external or file[name].is_virtual:
             raise MsimgError(f"it lacks the dataset {name!r}; convert the file again")
         self._dataset = file[name]
         self._step = (self._dataset.chunks or [1])[0]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -74,14 +75,24 @@ class _ScanPlan:
 
     def scan(self, values: list[bytes]) -> RawScan:
         count = int(values[self._count])
-        stored = [(encoding, from_base64(values[slot])) for encoding, slot in self._arrays]
-        if count == 0 and not any(any(data) for encoding, data in stored if not encoding.compression):
-            mz = intensity = b""  # an empty scan is often written as one pair of zeros
-        elif len(stored) == 1:
-            mz, intensity = stored[0][0].decode(stored[0][1], 2 * count), b""
+        encoding, slot = self._arrays[0]
+        if count == 0 and all(_is_blank(encoding, values[slot]) for encoding, slot in self._arrays):
+            mz = intensity = b""
+        elif len(self._arrays) == 1:
+            mz, intensity = encoding.decode(from_base64(values[slot]), 2 * count), b""
         else:
-            mz, intensity = (encoding.decode(data, count) for encoding, data in stored)
+            mz, intensity = (
+                encoding.decode(from_base64(values[slot]), count) for encoding, slot in self._arrays
+            )
         return self._form, count, mz, intensity, _seconds(values[self._time]), self._polarity, None
+
+
+def _is_blank(encoding: Encoding, text: bytes) -> bool:
+    """An empty scan is often written as one pair of zeros, and not always compressed as declared."""
+    stored = from_base64(text)
+    with suppress(BadScanError):
+        stored = bytes(encoding.decode(stored, 2))
+    return not any(stored)
 
 
 def _encoding(peaks: Element) -> Encoding:
@@ -97,6 +108,8 @@ def _seconds(duration: bytes) -> float:
     """An XML duration, such as PT353.4S or PT5M53.4S."""
     if not duration:
         return math.nan
+    if duration[:2] == b"PT" and duration[-1:] == b"S" and duration[2:-1].replace(b".", b"").isdigit():
+        return float(duration[2:-1])  # as nearly every writer spells it
     found = _DURATION.fullmatch(duration.strip())
     if found is None or found.lastindex == 1:
         raise BadScanError(f"unknown time unit in {duration[:40].decode('latin-1')!r}")

@@ -12,7 +12,7 @@ import pymzml
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes
-from msimg_cli.readers.mzml import Spectra, declared_count
+from msimg_cli.readers.mzml import Spectra, count_slot
 from msimg_cli.readers.mzml_plan import Array, Fetch
 from msimg_cli.readers.opening import open_bytes
 from msimg_cli.readers.scans import Scans
@@ -36,13 +36,13 @@ class _Follower:
         self._spectrum: Any = None
 
     def storage(self, array: Array) -> Fetch:
-        encoding, count_of = array.encoding, declared_count(array)
+        encoding, declared = array.encoding, count_slot(array)
         if encoding.transform or encoding.compression == "zstd":
             raise _unable("does not decode this file's compression")
         name = "mz" if cv.MZ_ARRAY in array.terms else "i"
 
         def fetch(values: list[bytes]) -> tuple[int, Bytes]:
-            count = count_of(values)
+            count = int(values[declared])
             encoding.size(count)
             decoded = np.asarray(getattr(self._current(), name), encoding.dtype)
             if len(decoded) != count:  # as when the array's terms lie in a parameter group

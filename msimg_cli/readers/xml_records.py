@@ -35,7 +35,7 @@ class Records(Generic[Plan]):
     def __init__(self, file: BinaryIO, dialect: Dialect) -> None:
         self.count = 0
         self.indexed: int | None = None  # the records that the file's index lists, if it has one
-        self.tail: set[str] = set()  # the elements that follow the first record, outside any
+        self.chromatograms_follow = False
         self._in_index = False
         self._file, self._dialect = file, dialect
         self._buffer, self._at = file.read(CHUNK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip(), 0
@@ -82,12 +82,12 @@ class Records(Generic[Plan]):
 
     def _note(self, tag: str, attributes: dict[str, str]) -> None:
         name = tag.rpartition(":")[2]
-        if name == "index":
-            self._in_index = attributes.get("name") == self._dialect.record.decode()
-        elif name == "offset" and self._in_index:
+        if name == "offset" and self._in_index:
             self.indexed = (self.indexed or 0) + 1
-        else:
-            self.tail.add(name)
+        elif name == "index":
+            self._in_index = attributes.get("name") == self._dialect.record.decode()
+        elif name == "chromatogramList":
+            self.chromatograms_follow = True
 
     def _learn(self) -> Shape | None:
         """The shape of the next record; or None, after moving on or reading more, to try the known ones."""
@@ -101,9 +101,11 @@ class Records(Generic[Plan]):
         try:
             shape = learn_shape(buffer, at, self._dialect.record, self._dialect.fixed)
         except expat.ExpatError as failure:
-            raise self._damaged(failure) from None
+            raise self._damaged(expat.ErrorString(failure.code)) from None
         if shape is None and not self._refill():
             raise self._cut_short()
+        if shape and not shape.match(buffer, at):  # it would be learnt again for ever
+            raise self._damaged("stray markup")
         return shape
 
     def _advance(self) -> bool:
@@ -136,7 +138,7 @@ class Records(Generic[Plan]):
         try:
             self._parser.Parse(text, False)
         except expat.ExpatError as failure:
-            raise self._damaged(failure) from None
+            raise self._damaged(expat.ErrorString(failure.code)) from None
 
     def _refill(self) -> bool:
         rest = self._buffer[self._at :]
@@ -157,8 +159,7 @@ class Records(Generic[Plan]):
             f"the file is cut short (truncated) after {self.count:,} scans; copy or convert it again"
         )
 
-    def _damaged(self, failure: expat.ExpatError) -> MsimgError:
-        cause = expat.ErrorString(failure.code)
+    def _damaged(self, cause: str) -> MsimgError:
         return MsimgError(
             f"its XML is damaged after {self.count:,} scans ({cause}); copy or convert it again"
         )

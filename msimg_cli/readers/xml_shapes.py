@@ -5,9 +5,12 @@ XML parser. The others are compared with it byte for byte, which is many times q
 """
 
 import re
+from collections.abc import Callable, Iterator
+from itertools import count
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from msimg_cli import limits
 from msimg_cli.errors import MsimgError
 
 _MARKUP = re.compile(
@@ -17,6 +20,9 @@ _MARKUP = re.compile(
 )
 _ATTRIBUTE = re.compile(rb"""([\w:.-]+)\s*=\s*(["'])(.*?)\2""", re.DOTALL)
 _SLOT = "\ue000"  # followed by a number, it stands in a parsed shape for a value that changes
+_SHORT_VALUE = 256  # bytes; beyond about this many, `find` reaches a value's end sooner than a pattern
+
+_Cut = Callable[[bytes, int], re.Match[bytes] | None]
 
 
 def tree_parser(tree: TreeBuilder) -> expat.XMLParserType:
@@ -25,8 +31,18 @@ def tree_parser(tree: TreeBuilder) -> expat.XMLParserType:
     def refuse(*_: object) -> None:
         raise MsimgError("it declares XML entities, which are never expanded; convert the file again")
 
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        # Latin-1 lets many stray bytes pass for letters, and a term with one in its name would go unseen.
+        if not "".join((tag, attributes.get("accession", ""), *attributes)).isascii():
+            raise MsimgError("its XML is damaged (stray bytes in a name); copy or convert it again")
+        if next(elements) > limits.MAX_XML_ELEMENTS:
+            limit = f"{limits.MAX_XML_ELEMENTS:,} XML elements"
+            raise MsimgError(f"its header or a scan is over the limit of {limit}; convert it again")
+        tree.start(tag.rpartition(":")[2], attributes)
+
+    elements = count(1)
     parser = expat.ParserCreate("ISO-8859-1")
-    parser.StartElementHandler = lambda tag, attributes: tree.start(tag.rpartition(":")[2], attributes)
+    parser.StartElementHandler = start
     parser.EndElementHandler = lambda tag: tree.end(tag.rpartition(":")[2])
     parser.EntityDeclHandler = refuse
     return parser
@@ -39,15 +55,14 @@ class Shape:
         self.unclosed = unclosed  # the record's name, if the next record is nested in it
         starts = [0, *(stop for _, stop in spans)]
         literals = [text[start:stop] for start, (stop, _) in zip(starts, spans, strict=False)]
-        self._steps = [(part, len(part), text[stop]) for part, stop in zip(literals, starts[1:], strict=True)]
-        self._last = text[starts[-1] :]
+        self._stretches = list(_stretches(text, spans))
         self._constants: list[bytes] = []
 
         tree = TreeBuilder()
         parser = tree_parser(tree)
         parser.CharacterDataHandler = tree.data
         skeleton = b"".join(b"%s&#%d;%d" % (part, ord(_SLOT), n) for n, part in enumerate(literals))
-        parser.Parse(skeleton + self._last + (b"</%s>" % unclosed if unclosed else b""), True)
+        parser.Parse(skeleton + text[starts[-1] :] + (b"</%s>" % unclosed if unclosed else b""), True)
         self.element: Element = tree.close()
 
     def slot(self, text: str | None) -> int:
@@ -58,18 +73,36 @@ class Shape:
 
     def match(self, buffer: bytes, at: int) -> tuple[list[bytes], int] | None:
         """The values of a record of this shape that starts at `at`, and where it ends."""
-        values = []
-        for literal, length, closer in self._steps:
-            start = at + length
-            if buffer[at:start] != literal:
+        values: list[bytes] = []
+        for cut, literals, closer in self._stretches:
+            if (found := cut(buffer, at)) is None or (parts := found.groups())[::2] != literals:
                 return None
-            at = buffer.find(closer, start)
-            if at < 0:
-                return None
-            values.append(buffer[start:at])
-        if not buffer.startswith(self._last, at):
-            return None
-        return values + self._constants, at + len(self._last)
+            values += parts[1::2]
+            at = found.end()
+            if closer:
+                if (end := buffer.find(closer, at)) < 0:
+                    return None
+                values.append(buffer[at:end])
+                at = end
+        return values + self._constants, at
+
+
+def _stretches(text: bytes, spans: list[tuple[int, int]]) -> Iterator[tuple[_Cut, tuple[bytes, ...], int]]:
+    """Each stretch between long values: what cuts it into literals and short values, the literals, and the
+    byte that ends the long value after it (0 at the record's end).
+
+    A pattern steps over a literal by its length, as comparing it afterwards is quicker than matching it.
+    """
+    pattern, literals, at = b"", [], 0
+    for start, stop in [*spans, (len(text), len(text))]:
+        pattern += b"(.{%d})" % (start - at)
+        literals.append(text[at:start])
+        at, closer = stop, text[stop : stop + 1]
+        if closer and stop - start <= _SHORT_VALUE:
+            pattern += b"([^%s]{0,%d}+)" % (closer, 4 * _SHORT_VALUE)
+        else:
+            yield re.compile(pattern, re.DOTALL).match, tuple(literals), ord(closer or b"\0")
+            pattern, literals = b"", []
 
 
 def learn_shape(buffer: bytes, at: int, name: bytes, fixed: frozenset[bytes]) -> Shape | None:
@@ -85,7 +118,7 @@ def learn_shape(buffer: bytes, at: int, name: bytes, fixed: frozenset[bytes]) ->
     while (position := buffer.find(b"<", position)) >= 0:
         tag = _MARKUP.match(buffer, position)
         if tag is None:
-            position += 1  # cut off, or damaged, which the parser will say
+            position, text_start = position + 1, 0  # cut off, or damaged, which the parser will say
             continue
         closing, tag_name, attributes = tag.groups()
         if closing and text_start and text_start < position:

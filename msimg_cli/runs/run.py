@@ -62,3 +62,9 @@ class Run:
         from scipy.sparse import csr_array
 
         return csr_array((self.values, self.columns, self.offsets), shape=self.shape, copy=True)
+
+
+def scan_period(rt_seconds: np.ndarray) -> float:
+    """The median time between scans, or 0 if no two differ in time."""
+    steps = np.diff(np.unique(rt_seconds[np.isfinite(rt_seconds)]))
+    return float(np.median(steps)) if len(steps) else 0.0

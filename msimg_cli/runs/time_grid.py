@@ -4,15 +4,9 @@ import numpy as np
 
 from msimg_cli.compiled import compiled
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.runs.run import Run
+from msimg_cli.runs.run import Run, scan_period
 
 _LONGEST_GAP = 10  # in scan periods; a row further than this from any scan stays empty
-
-
-def scan_period(rt_seconds: np.ndarray) -> float:
-    """The median time between scans, or 0 if no two differ in time."""
-    steps = np.diff(np.unique(rt_seconds[np.isfinite(rt_seconds)]))
-    return float(np.median(steps)) if len(steps) else 0.0
 
 
 @compiled

@@ -1,5 +1,7 @@
 """Spectra onto a dataset's m/z axis: centroids are summed, and profiles are rebinned by area."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
@@ -33,20 +35,38 @@ def matching_points(mz: np.ndarray, binning: Binning) -> np.ndarray | None:
     return nearest if (np.abs(mz[nearest] - points) <= tolerance).all() else None
 
 
-def _areas(mz: np.ndarray, heights: np.ndarray, edges: np.ndarray) -> np.ndarray:
+class _Integration:
     """The exact area, between each two edges, under straight lines through the points."""
-    steps = np.diff(mz)
-    if len(steps) > 2:
-        beside = np.maximum(np.r_[steps[1], steps[:-1]], np.r_[steps[1:], steps[-2]])
-        steps = np.where((steps > _GAP * beside) & (beside > 0), 0, steps)
-    heights = heights.astype(np.float64)
-    running = np.zeros(heights.shape)
-    np.cumsum((heights[:, :-1] + heights[:, 1:]) * (steps / 2), axis=1, out=running[:, 1:])
-    left = np.clip(np.searchsorted(mz, edges, "right") - 1, 0, len(steps) - 1)
-    into = np.clip(edges - mz[left], 0, steps[left])
-    rise = into**2 / (2 * np.where(steps[left] > 0, steps[left], 1))
-    below = running[:, left] + heights[:, left] * (into - rise) + heights[:, left + 1] * rise
-    return np.diff(below, axis=1)
+
+    latest: ClassVar["_Integration | None"] = None  # the spots of a plate share their points, file after file
+
+    def __init__(self, mz: np.ndarray, edges: np.ndarray) -> None:
+        self._mz, self._edges = mz.copy(), edges
+        steps = np.diff(mz)
+        if len(steps) > 2:
+            beside = np.maximum(np.append(steps[1], steps[:-1]), np.append(steps[1:], steps[-2]))
+            steps[(steps > _GAP * beside) & (beside > 0)] = 0
+        self._half_steps = steps / 2
+        self._left = np.clip(np.searchsorted(mz, edges, "right") - 1, 0, len(steps) - 1)
+        step = steps[self._left]
+        into = np.clip(edges - mz[self._left], 0, step)
+        self._right_weight = into**2 / (2 * np.where(step > 0, step, 1))
+        self._left_weight = into - self._right_weight
+
+    @classmethod
+    def of(cls, mz: np.ndarray, edges: np.ndarray) -> "_Integration":
+        found = cls.latest
+        if not (found and np.array_equal(found._mz, mz) and np.array_equal(found._edges, edges)):
+            found = cls.latest = cls(mz, edges)
+        return found
+
+    def areas(self, heights: np.ndarray) -> np.ndarray:
+        heights = heights.astype(np.float64, copy=False)
+        running = np.zeros(heights.shape)
+        np.cumsum((heights[:, :-1] + heights[:, 1:]) * self._half_steps, axis=1, out=running[:, 1:])
+        below = running.take(self._left, axis=1) + heights.take(self._left, axis=1) * self._left_weight
+        below += heights.take(self._left + 1, axis=1) * self._right_weight
+        return below[:, 1:] - below[:, :-1]
 
 
 def _sums(columns: np.ndarray, values: np.ndarray, rows: np.ndarray, n_rows: int, n_bins: int) -> np.ndarray:
@@ -57,7 +77,7 @@ def _sums(columns: np.ndarray, values: np.ndarray, rows: np.ndarray, n_rows: int
 def _rebin_rows(mz: np.ndarray, rows: np.ndarray, binning: Binning, profile: bool) -> np.ndarray:
     if not profile or len(mz) < 2:
         return _sums(columns_of(mz, binning), rows, np.arange(len(rows))[:, None], len(rows), binning.n_bins)
-    areas = _areas(mz, rows, binning.mz_edges)
+    areas = _Integration.of(mz, binning.mz_edges).areas(rows)
     # A table's own axis holds heights.
     return areas / np.maximum(np.diff(binning.mz_edges), 1e-12) if binning.mz_points else areas
 

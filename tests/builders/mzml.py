@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -154,7 +155,8 @@ def write_imzml(path, scans, continuous=False, codec="none"):
     content = cv("IMS:1000080", "universally unique identifier", UUID.hex())
     content += cv("IMS:1000030", "continuous") if continuous else cv("IMS:1000031", "processed")
     style = Style(("<f8", codec), ("<f4", codec), profile=continuous, grouped=True)
-    save(path, mzml_text(scans, style, store, content))
+    text = mzml_text(scans, style, store, content + cv("IMS:1000091", "ibd SHA-1", "CHECKSUM"))
+    save(path, text.replace("CHECKSUM", hashlib.sha1(ibd).hexdigest()))
     path.with_suffix(".ibd").write_bytes(ibd)
     return path
 

@@ -41,7 +41,7 @@ def test_a_named_reader_overrides_the_ending(tmp_path):
         ("a.mzML", None, "no such file"),
         ("a.mzML", b"", "is empty"),
         ("a.mzML", "folder", "is a folder"),
-        ("a.mzML.gz", b"<mzML/>", "gzip file is damaged"),
+        ("a.mzML.gz", b"<mzML>not zipped</mzML>", "gzip file is damaged"),
         ("a.mzMLb", b"<mzML/>", "not an HDF5 file"),
         ("a.docx", b"x", "no reader knows this ending"),
         ("a.RAW", b"x", "Thermo .* mzML with ThermoRawFileParser"),

@@ -37,7 +37,7 @@ def test_round_trip(tmp_path, codec, spectra, types, grouped):
     st.sampled_from(["none", "zlib", "shuffle+zstd", "dictionary+zstd"]),
 )
 def test_lossless_codecs_keep_every_bit(tmp_path, values, codec):
-    scans = [Scan(values, values)]
+    scans = [Scan(np.fmod(values, 1e7), values)]
     assert_reads(write_mzml(tmp_path / "a.mzML", scans, mz=("<f8", codec), intensity=("<f8", codec)), scans)
 
 

@@ -1,3 +1,4 @@
+import hashlib
 from dataclasses import replace
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from builders.mzml import cv, write_imzml
 from builders.scans import Scan, assert_reads, random_scans, read_back
 from msimg_cli.errors import MsimgError
+from msimg_cli.readers.summary import summarise
 
 PIXELS = [replace(scan, rt=None, pixel=(n % 3 + 1, n // 3 + 1)) for n, scan in enumerate(random_scans(6))]
 
@@ -26,6 +28,18 @@ def test_a_missing_data_file(tmp_path):
     write_imzml(tmp_path / "a.1.imzML", PIXELS).with_suffix(".ibd").unlink()
     with pytest.raises(MsimgError, match=r"a\.1\.ibd is missing"):
         read_back(tmp_path / "a.1.imzML")
+
+
+def test_a_changed_data_file_is_described_but_not_binned(tmp_path):
+    path = write_imzml(tmp_path / "a.imzML", PIXELS)
+    ibd, text = path.with_suffix(".ibd"), path.read_text()
+    declared = hashlib.sha1(ibd.read_bytes()).hexdigest()
+    assert summarise(path)["ambiguity"] is None
+    ibd.write_bytes(ibd.read_bytes()[:-40] + bytes(40))
+    assert "does not match the checksum" in summarise(path)["ambiguity"]
+    for placeholder in ("", "0" * 40):
+        path.write_text(text.replace(declared, placeholder))
+        assert summarise(path)["ambiguity"] is None
 
 
 def test_another_images_data_file(tmp_path):

@@ -62,6 +62,21 @@ def test_a_mass_spectrum_needs_no_level(path):
     assert_reads(write_mzml(path, [replace(SCANS[0], level=None), named, fragments]), SCANS[:2])
 
 
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ([{"level": None}, {"level": 2}, {}], "do not say their MS level"),
+        ([{"polarity": 0}, {"polarity": -1}, {}], "do not say which is theirs"),
+        ([{"level": None}] * 3, ""),
+        ([{"polarity": 0}, {}, {}], ""),
+    ],
+)
+def test_what_only_some_scans_say_is_not_guessed_for_the_rest(path, changes, cause):
+    write_mzml(path, [replace(SCANS[0], **change) for change in changes])
+    ambiguity = list(read_scans(path))[-1].ambiguity
+    assert cause in ambiguity and bool(cause) == bool(ambiguity)
+
+
 def test_empty_and_unsorted_scans_stay_as_they_are(path):
     scans = [Scan([], [], 1.0), Scan([300.0, 100.0, 200.0], [3.0, 1.0, 2.0], 2.0), Scan([], [], 3.0)]
     assert_reads(write_mzml(path, scans), scans)
@@ -97,6 +112,8 @@ def test_blocks_are_bounded_and_share_one_number_type(path, monkeypatch):
         ('"UO:0000010" unitName="second"', '"UO:0000034" unitName="week"', "unknown time unit .*week"),
         (' unitAccession="UO:0000010" unitName="second"', "", "no unit"),
         ('value="10.0"', 'value="ten"', "scan 1: a value is damaged"),
+        ('value="10.0"', "", "time has no value"),
+        ('accession="MS:1000130"', 'accession="MS:1µ"', "stray bytes"),
         ('value="10.0"', 'value="inf"', "not a finite number"),
         (
             'defaultArrayLength="2"',
@@ -127,6 +144,12 @@ def test_arrays_of_two_lengths_are_refused(path):
 def test_values_must_be_finite(path, scan):
     with pytest.raises(MsimgError, match="not a finite number"):
         read_back(write_mzml(path, [scan]))
+
+
+@pytest.mark.parametrize("mz", [3e38, -2e7])
+def test_an_absurd_mass_is_damage(path, mz):
+    with pytest.raises(MsimgError, match="over the limit of 10,000,000"):
+        read_back(write_mzml(path, [Scan([100.0, mz], [1.0, 1.0])]))
 
 
 def test_an_unknown_codec_in_fragments_is_no_obstacle(path):

@@ -16,6 +16,15 @@ def test_round_trip(tmp_path, monkeypatch, codec, window):
     assert_reads(write_mzmlb(tmp_path / "a.mzMLb", SCANS, codec), SCANS)
 
 
+def test_a_dataset_in_another_file_is_not_followed(tmp_path):
+    write_mzmlb(tmp_path / "other.mzMLb", SCANS)
+    with h5py.File(write_mzmlb(tmp_path / "a.mzMLb", SCANS), "r+") as file:
+        del file["intensity array"]
+        file["intensity array"] = h5py.ExternalLink(tmp_path / "other.mzMLb", "intensity array")
+    with pytest.raises(MsimgError, match="lacks the dataset"):
+        read_back(tmp_path / "a.mzMLb")
+
+
 @pytest.mark.parametrize(("kept", "cause"), [(None, "lacks the dataset"), (30, "but declares")])
 def test_missing_data(tmp_path, kept, cause):
     path = write_mzmlb(tmp_path / "a.mzMLb", SCANS)

@@ -34,9 +34,14 @@ def test_durations(path, duration):
     assert read_back(save(path, ONE.replace("PT90.0S", duration)))[0].rt == 90
 
 
-def test_an_empty_scan_written_as_zeros(path):
-    text = mzxml_text([Scan([0.0], [0.0], 1.0)]).replace('peaksCount="1"', 'peaksCount="0"')
-    assert_reads(save(path, text), [Scan([], [], 1.0)])
+@pytest.mark.parametrize("compressed", [False, True])
+def test_an_empty_scan_may_be_written_as_zeros_but_as_nothing_else(path, compressed):
+    def declared_empty(scan):
+        return save(path, mzxml_text([scan], compressed=compressed).replace('ksCount="1"', 'ksCount="0"'))
+
+    assert_reads(declared_empty(Scan([0.0], [0.0], 1.0)), [Scan([], [], 1.0)])
+    with pytest.raises(MsimgError, match="declare"):
+        read_back(declared_empty(Scan([100.0], [1.0], 1.0)))
 
 
 def test_separate_arrays(path):
@@ -58,7 +63,6 @@ def test_fewer_scans_than_declared(path):
         ('"none"', '"lzma"', "unknown compressionType 'lzma'"),
         ("m/z-int", "m/z ruler", "unknown kind of peaks"),
         ('peaksCount="1"', 'peaksCount="2"', "but declares"),
-        ('peaksCount="1"', 'peaksCount="0"', "but declares"),
     ],
 )
 def test_refusals(path, old, new, cause):

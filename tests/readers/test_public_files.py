@@ -15,7 +15,9 @@ def test_every_file_gives_the_agreed_totals(msimg, public_data):
     for name, expected in cases.items():
         found = json.loads(msimg("info", public_data / "formats" / name, "--json").out)
         for key in expected.keys() - {"readers_agreeing", "note"}:
-            assert found[key] == pytest.approx(expected[key], rel=1e-9), (name, key)
+            wanted = expected[key]
+            close = pytest.approx(wanted, rel=1e-9) if isinstance(wanted, float) else wanted
+            assert found[key] == close, (name, key)
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,25 @@ def test_another_format_is_named_as_such(tmp_path, text):
         read_back(save(tmp_path / "run.mzML", text))
 
 
+def test_an_endless_header_meets_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_XML_ELEMENTS", 100)
+    path = save(tmp_path / "run.mzML", TEXTS["run.mzML"].replace("<run ", "<userParam/>" * 100 + "<run "))
+    with pytest.raises(MsimgError, match="over the limit of 100 XML elements"):
+        read_back(path)
+
+
+def test_a_stray_bracket_in_an_array_is_damage(tmp_path):
+    path = save(tmp_path / "run.mzML", TEXTS["run.mzML"].replace("<binary>e", "<binary>e<\0", 1))
+    with pytest.raises(MsimgError, match="XML is damaged"):
+        read_back(path)
+
+
+def test_values_of_any_length_follow_short_ones(tmp_path):
+    scans = [*random_scans(2, 3), *random_scans(2, 3000), *random_scans(2, 3)]
+    scans[1].id = "x" * 5000
+    assert_reads(save(tmp_path / "run.mzML", mzml_text(scans)), scans)
+
+
 def test_an_endless_scan_meets_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(xml_records, "CHUNK_BYTES", 500)
     monkeypatch.setattr(limits, "MAX_SCAN_TEXT_BYTES", 5000)
