@@ -63,13 +63,18 @@ class _FoldRunner:
 
 
 def _check_patches(dataset: Dataset, folds: Sequence[Fold]) -> None:
-    if not dataset.patches or not dataset.patches["uses_labels"]:
+    scored = dataset.digests[np.concatenate([fold.scored for fold in folds])]
+    if not dataset.patches or not np.isin(scored, dataset.chooser_digests).any():
         return
-    if any(np.isin(dataset.digests[fold.scored], dataset.chooser_digests).any() for fold in folds):
+    if dataset.patches["uses_labels"]:
         raise MsimgError(
             f"{dataset.path}: its patches were chosen by the labels of samples that would now be scored; "
             "train on the dataset of runs with --rank-by contrast, which chooses inside each fold"
         )
+    warn(
+        "the patches were placed by the signal, though not the labels, of samples that are now scored; "
+        "train on the dataset of runs to place them inside each fold"
+    )
 
 
 def _scored(dataset: Dataset, classes: list[str], parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Scored:
