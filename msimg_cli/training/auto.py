@@ -72,7 +72,7 @@ class AutoLearner:
         if not folds.splits:  # nothing to judge by
             candidates = candidates[:1]
         trials = self._try(candidates, task, folds)
-        weights = shares([trial.loss for trial in trials], folds.n_groups).tolist()
+        weights = shares([trial.evidence for trial in trials]).tolist()
         members = [
             replace(t.finish(), share=share) for t, share in zip(trials, weights, strict=True) if share
         ]
@@ -80,7 +80,7 @@ class AutoLearner:
         blend = f", blended with {len(members) - 1} more" if len(members) > 1 else ""
         note(f"{task.title}: the best of {len(candidates)} is {best}{blend}")
         tried = [
-            {"name": candidate.name, "score": trial.score, "log_loss": trial.loss, "share": share}
+            {"name": candidate.name, "score": trial.score, "share": share}
             for candidate, trial, share in zip(candidates, trials, weights, strict=True)
         ]
         return Fit(members, {"candidates": tried})

@@ -60,13 +60,12 @@ _FOR_SPECTRA = [
     ("curved", _SMOOTH),
     ("weighted", _BANDS),
     ("adjusted", _LOCAL),
-    ("adjusted", _SMOOTH),
     ("weighted", _ROOT),
     ("sparse", _BANDS),
     ("weighted", _LOG),
-    ("lecun", _MINMAX),
-    ("lenet", _MINMAX),
-    ("vgg9", _MINMAX),
+    ("lecun", _ROOT),
+    ("lenet", _ROOT),
+    ("vgg9", _ROOT),
 ]
 # The neighbours of a named feature say nothing about it.
 _FOR_FEATURES = [(model, view) for model in MODELS for view in (_ROOT, _LOG, _MINMAX)]

@@ -30,7 +30,7 @@ _BLOCK = 1024  # samples
 @dataclass(frozen=True)
 class Tuning:
     design: Design
-    penalty: float = 1.0
+    penalty: float
     scale: float = 1.0  # from the discriminant's scores to logits
     lift: float = 0.0  # a class's score is raised by this times the noise of its mean
 

@@ -1,6 +1,7 @@
 """Trying the discriminant models on one view of the samples."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +19,13 @@ from msimg_cli.training.learner import Task
 from msimg_cli.training.linear import softmax
 from msimg_cli.training.losses import balanced_weights, best_scale
 
-PENALTIES = (100, 10, 2.5, 0.6, 0.15, 0.04, 0.01)
+PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
+_USUAL_PENALTY, _PENALTY_SPREAD = 0.1, 1.5  # of a log-normal prior
+
+
+def _log_prior(model: str, penalty: float) -> float:
+    """An unusual penalty, or one design of many, must earn its place with more evidence."""
+    return -((math.log(penalty / _USUAL_PENALTY) / _PENALTY_SPREAD) ** 2) / 2 - math.log(len(MODELS[model]))
 
 
 def _held_out_scores(
@@ -39,7 +46,7 @@ def _held_out_scores(
 def _calibrated(
     tuning: Tuning, scores: np.ndarray, noise: np.ndarray, folds: InnerFolds
 ) -> tuple[float, float, Tuning]:
-    """The loss and the accuracy of held-out scores, with the lift and the scale that give them."""
+    """The evidence and the accuracy of held-out scores, with the lift and the scale that give them."""
     # The lead of the true class is 1 in training. What held-out samples lose of it was noise in the
     # class means, and half of that is in each class's bias.
     leads = scores[np.arange(len(scores)), folds.truth] - scores.mean(axis=1)
@@ -58,7 +65,8 @@ def try_discriminants(
     if folds.samples is task.training:
         final.start_from(folds.samples, vectors)
     if not folds.splits:
-        return [Trial(0, None, partial(final.member, name, Tuning(MODELS[name][0]))) for name in models]
+        usual = {name: Tuning(MODELS[name][0], _USUAL_PENALTY) for name in models}
+        return [Trial(0, None, partial(final.member, name, usual[name])) for name in models]
     designs = [design for name in models for design in MODELS[name]]
     scores = _held_out_scores(vectors, designs, folds, task.seed)
     noise = np.concatenate(
@@ -67,13 +75,13 @@ def try_discriminants(
             for kept, held in folds.splits
         ]
     )
-    trials = []
-    for name in models:
-        tuned = [
-            _calibrated(Tuning(design, penalty), own, noise, folds)
-            for design in MODELS[name]
-            for penalty, own in zip(PENALTIES, scores[design], strict=True)
-        ]
-        loss, accuracy, tuning = min(tuned, key=lambda outcome: outcome[0])
-        trials.append(Trial(loss, accuracy, partial(final.member, name, tuning)))
-    return trials
+
+    def trials(name: str) -> Iterator[Trial]:
+        for design in MODELS[name]:
+            for penalty, own in zip(PENALTIES, scores[design], strict=True):
+                evidence, accuracy, tuning = _calibrated(Tuning(design, penalty), own, noise, folds)
+                yield Trial(
+                    evidence + _log_prior(name, penalty), accuracy, partial(final.member, name, tuning)
+                )
+
+    return [max(trials(name), key=lambda trial: trial.evidence) for name in models]

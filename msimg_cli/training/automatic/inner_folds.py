@@ -13,6 +13,7 @@ from msimg_cli.training.losses import balanced_log_loss, balanced_weights
 
 FOLDS = 5
 MOST_SAMPLES = 1000
+_TEMPERING = 4  # inner losses are noisy, and chosen for being low: they count as a quarter of the evidence
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,11 @@ class InnerFolds:
         return len(np.unique(self.groups))
 
     def judge(self, probabilities: np.ndarray) -> tuple[float, float]:
-        """The log loss and the accuracy, both balanced, of predictions in the order of `truth`."""
+        """The evidence and the balanced accuracy of predictions in the order of `truth`.
+
+        Evidence is their log-likelihood, in which every class counts alike and a group counts once.
+        """
         hits = probabilities[np.arange(len(self.truth)), self.truth]
         right = probabilities.argmax(axis=1) == self.truth
         accuracy = float(np.average(right, weights=balanced_weights(self.truth)))
-        return balanced_log_loss(hits, self.truth, self.n_groups), accuracy
+        return -balanced_log_loss(hits, self.truth, self.n_groups) * self.n_groups / _TEMPERING, accuracy

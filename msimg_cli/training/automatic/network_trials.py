@@ -22,5 +22,4 @@ def try_network(learner: Learner, task: Task, folds: InnerFolds) -> Trial:
         ).probabilities(folds.samples.subset(held))
         for number, (kept, held) in enumerate(folds.splits, 1)
     ]
-    loss, score = folds.judge(np.concatenate(held_out))
-    return Trial(loss, score, lambda: fit("all samples", task).members[0])
+    return Trial(*folds.judge(np.concatenate(held_out)), lambda: fit("all samples", task).members[0])
