@@ -15,7 +15,7 @@ from paper_tables.spectra import SpectraStudy, spectra_tables
 
 CHAIN = "bacteria-isolates", "bacteria-species", "prostate-peaks"
 TARGETS = "ovarian", "plant-pos", "plant-neg", "prostate-peaks", "breast"
-SIMULATED = Cohort(n_runs=48, n_compounds=100, fold_change=3, drift_s=6)
+SIMULATED = Cohort(n_runs=48, n_compounds=100, fold_change=2, drift_s=6)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from msimg_cli import plugins
+from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
 from msimg_cli.parallel import Workers, on_cluster
@@ -13,7 +14,13 @@ from msimg_cli.training.features import as_matrix, prepare
 from msimg_cli.training.learner import Fit, Member, Task
 
 DEFAULT_REPRESENTATIONS = {"spectra": "minmax", "runs": "peaks"}
+_NOT_SETTINGS = {"name", "holds_samples", "inner_accuracy"}
 _SHARED_CELLS = 1 << 27  # what folds that run at once may hold between them
+
+
+def fits_at_once(n_samples: int, n_features: int) -> int:
+    """A fit holds a few copies of its features, or of a matrix with a cell for each pair of samples."""
+    return max(1, _SHARED_CELLS // (n_samples * max(n_samples, n_features)))
 
 
 def default_representation(dataset: Dataset) -> str:
@@ -43,7 +50,7 @@ class BaselineLearner:
             return "processes", None
         if dataset.kind == "runs":  # their time goes into the runs, which are spread already
             return "none", None
-        return "threads", max(1, _SHARED_CELLS // (len(dataset) * max(len(dataset), dataset.binning.n_bins)))
+        return "threads", fits_at_once(len(dataset), dataset.binning.n_bins)
 
     def check(self, dataset: Dataset) -> None:
         plugins.load("baselines", self.model)
@@ -69,5 +76,8 @@ class BaselineLearner:
             features, training.targets(task.classes), training.groups, len(task.classes), task.seed
         )
         classifier = plugins.load("baselines", self.model)(problem, self.tune)
-        details = {"n_features": features.shape[1], "settings": classifier.state().settings}
-        return Fit([Member(preparation, classifier)], details)
+        settings = classifier.state().settings
+        if self.tune:
+            chosen = [f"{name} {value}" for name, value in settings.items() if name not in _NOT_SETTINGS]
+            note(f"{task.title}: {self.model} with {', '.join(chosen) or 'its defaults'}")
+        return Fit([Member(preparation, classifier)], {"n_features": features.shape[1], "settings": settings})

@@ -60,8 +60,9 @@ def labels_in(text):
 @pytest.mark.parametrize("options", [[], ["--tune", "--preprocess", "maldiquant"]], ids=["raw", "tuned"])
 @pytest.mark.parametrize("model", MODELS)
 def test_a_model_of_spectra_is_scored_and_predicts_new_ones(msimg, spectra, tmp_path, model, options):
-    out = msimg("baseline", spectra, "-o", tmp_path / "m", "--model", model, "--folds", 3, *options).out
-    assert "sensitivity" in out
+    said = msimg("baseline", spectra, "-o", tmp_path / "m", "--model", model, "--folds", 3, *options)
+    assert "sensitivity" in said.out
+    assert (f"final model: {model} with " in said.err) == bool(options)
     metrics, (member,) = stored(tmp_path / "m", "metrics"), stored(tmp_path / "m", "config")["members"]
     assert metrics["accuracy"] > 0.7
     assert np.sum(metrics["confusion_matrix"]) == 36

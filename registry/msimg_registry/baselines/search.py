@@ -11,6 +11,7 @@ from msimg_cli.evaluation.splits import Split, k_folds
 from msimg_cli.parallel import spread
 from msimg_cli.plugins import Problem
 from msimg_cli.storage import Json
+from msimg_cli.training.baseline import fits_at_once
 
 INNER_FOLDS = 5
 
@@ -42,5 +43,6 @@ def best_candidate(
     splits = k_folds(problem.targets, problem.groups, INNER_FOLDS, problem.seed)
     if not splits:
         return None
-    means = np.mean(list(spread(accuracies, splits, "threads")), axis=0)
+    most = fits_at_once(*problem.features.shape)
+    means = np.mean(list(spread(accuracies, splits, "threads", most=most)), axis=0)
     return {**candidates[int(np.argmax(means))], "inner_accuracy": float(means.max())}
