@@ -14,6 +14,11 @@ def expect_characters(count: int) -> None:
     _characters["expected"] = max(_characters["expected"], count)
 
 
+def count_slow_characters(count: int) -> None:
+    """Text that was read cell by cell, for its empty cells perhaps, brings the compiled parser nearer."""
+    _characters["parsed"] += 10 * count
+
+
 def parse_block(text: str, delimiter: str, mark: str | None, width: int) -> np.ndarray | None:
     """Lines of `width` numbers as float64 (lines, width), or None if any cell needs a closer look."""
     if not text.isascii() or not text or text.isspace() or (mark == "," and delimiter == ","):

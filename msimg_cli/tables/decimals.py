@@ -9,7 +9,7 @@ from msimg_cli.compiled import compiled
 _MOST_POWER = 60
 _EXACT_POWER, _EXACT_DIGITS = 22, 15  # up to these, float64 holds a power of ten and an integer exactly
 _MOST_DIGITS = 19  # that fit uint64
-_SPACE, _TAB, _RETURN, _NEWLINE, _PLUS, _MINUS, _ZERO, _NINE, _E = b" \t\r\n+-09e"
+_SPACE, _TAB, _RETURN, _NEWLINE, _PLUS, _MINUS, _ZERO, _NINE, _E, _N, _A = b" \t\r\n+-09eNA"
 
 # Each power of ten as the sum of two floats, which holds it to 106 bits.
 _POWERS = [Fraction(10) ** power for power in range(-_MOST_POWER, _MOST_POWER + 1)]
@@ -44,7 +44,7 @@ def _parse(text: np.ndarray, delimiter: int, mark: int, width: int, values: np.n
     zero, one, ten = np.uint64(0), np.uint64(1), np.uint64(10)
     at, count, column = zero, zero, 0
     while at < np.uint64(len(text)):
-        sign = 1.0
+        cell, sign = at, 1.0
         if text[at] < _ZERO:
             while text[at] == _SPACE or text[at] == _RETURN or (text[at] == _TAB and delimiter == _SPACE):
                 at += one
@@ -67,8 +67,11 @@ def _parse(text: np.ndarray, delimiter: int, mark: int, width: int, values: np.n
                 power -= 1
             length -= power
         if length == 0:
-            return -1
-        if text[at] | 32 == _E:
+            if at > cell:
+                return -1
+            at += np.uint64(2 * (text[at] == _N and text[at + one] == _A))
+            sign = np.nan
+        elif text[at] | 32 == _E:
             negative, exponent = text[at + one] == _MINUS, 0
             at = first = at + one + np.uint64(negative or text[at + one] == _PLUS)
             while _ZERO <= text[at] <= _NINE:
@@ -87,6 +90,8 @@ def _parse(text: np.ndarray, delimiter: int, mark: int, width: int, values: np.n
             value = _scaled(digits, power) if usable else np.nan
             if np.isnan(value):
                 return -1
+        if count == np.uint64(len(values)):
+            return -1
         values[count] = sign * value
         count += one
         column += 1
@@ -103,8 +108,8 @@ def _parse(text: np.ndarray, delimiter: int, mark: int, width: int, values: np.n
 
 
 def parse_decimals(text: str, delimiter: str, mark: str, width: int) -> np.ndarray | None:
-    """ASCII lines of `width` numbers as float64 (lines, width). Empty lines are skipped."""
+    """ASCII lines of `width` numbers as float64 (lines, width). An empty or NA cell is NaN."""
     content = np.frombuffer((text if text.endswith("\n") else text + "\n").encode(), np.uint8)
-    values = np.empty(len(content) // 2)  # a number and its separator take two characters or more
+    values = np.empty(len(content) // (2 if width == 2 else 1))  # only a table has cells of no digits
     count = _parse(content, ord(delimiter), ord(mark), width, values)
     return values[:count].reshape(-1, width) if count > 0 else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from msimg_cli.parallel import job_count, on_threads
-from msimg_cli.tables.blocks import parse_block
+from msimg_cli.tables.blocks import count_slow_characters, parse_block
 from msimg_cli.tables.numbers import decimal_mark, proven_mark, read_number
 from msimg_cli.tables.rows import Row
 
@@ -72,6 +72,7 @@ class NumberColumns:
     def _cell_by_cell(self, rows: list[Row], mark: str | None) -> Batch:
         values = parse_block(_joined(rows, self.positions), "\t", mark, len(self.positions))
         if values is None or len(values) != len(rows):
+            count_slow_characters(sum(len(row.text) for row in rows))
             values = np.array([[read_number(cell, mark) for cell in row.at(self.positions)] for row in rows])
         return Batch(rows, [row.at(self.others) for row in rows], _narrow(values), counted=False)
 

@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from builders.tables import STYLES, labels_in, messages, resolve, samples_in, save_table, write
+from builders.mzml import write_imzml
+from builders.scans import Scan
+from builders.tables import STYLES, Style, labels_in, messages, resolve, samples_in, save_table, write
+from msimg_cli import open_dataset
 from msimg_cli.datasets.samples import BadInput, RawFile, Sample
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE
@@ -165,3 +168,31 @@ def test_a_row_may_name_a_bruker_folder(tmp_path):
 def test_a_file_named_beside_its_sheet_counts_once(cohort):
     sheet = write(cohort / "sheet.csv", "file,label\nraw/b.mzML,x\n")
     assert [sample.label for sample in samples_in(cohort / "raw/b.mzML", sheet)] == ["x"]
+
+
+def test_labelled_pixels_become_a_dataset(msimg, tmp_path):
+    scans = [Scan([100.5, 101.5], [x, 10 * y], pixel=(x, y)) for x in (1, 2, 3) for y in (1, 2)]
+    section = write_imzml(tmp_path / "s.imzML", scans)
+    pixels = write(tmp_path / "p.csv", "x,y,label,group\n1,2,tumour,r1\n2,1,edge,r1\n3,1,stroma,r2\n")
+    msimg("bin", section, pixels, "-o", tmp_path / "out", "--mz", "100:102", "--bins", 2, "--exclude", "edge")
+    dataset = open_dataset(tmp_path / "out")
+    assert (dataset.ids, dataset.labels) == (["s#1_2", "s#3_1"], ["tumour", "stroma"])
+    assert [spectrum.tolist() for spectrum in dataset] == [[1, 20], [3, 10]]
+    assert len(set(dataset.groups)) == 2
+
+
+def test_a_cohort_saved_on_a_german_windows_gives_the_same_dataset(msimg, tmp_path):
+    datasets = []
+    for style in (Style(), Style(";", ",", "utf-8-sig", "\r\n", above=("Studie 7, März",), empty_rows=True)):
+        (folder := tmp_path / str(len(datasets)) / "raw").mkdir(parents=True)
+        for n in range(9):
+            points = [(100.25 + k, 1000.5 * n + k) for k in range(5)]
+            save_table(folder, [("m/z", "Intensity"), *points], style, f"s{n}")
+        slash = "\\" if datasets else "/"
+        rows = [(f"raw{slash}s{n}.csv", ("NA", "01", "1.0")[n % 3]) for n in range(9)]
+        msimg("bin", save_table(folder.parent, [("File", "Label"), *rows], style), "-o", folder / "out")
+        datasets.append(open_dataset(folder / "out"))
+    clean, german = datasets
+    assert german.labels == clean.labels == ["NA", "01", "1.0"] * 3
+    assert german.binning == clean.binning and german.digests.tolist() == clean.digests.tolist()
+    assert [spectrum.sum() for spectrum in german] == [5002.5 * n + 10 for n in range(9)]

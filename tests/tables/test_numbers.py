@@ -93,19 +93,27 @@ def test_the_compiled_parser_rounds_as_python_does(style):
 
 @settings(max_examples=400)
 @given(
-    st.text("0019.e-+ ,\n", max_size=12) | st.sampled_from(["9007199254740993", "1" * 20, "1e400", "1e-400"])
+    st.text("0019.e-+ ,,NA\n", max_size=12)
+    | st.sampled_from(["9007199254740993", "1" * 20, "1e400", "1e-400"])
 )
 def test_the_compiled_parser_is_right_or_gives_up(text):
     for width in (1, 2):
         if (parsed := parse_decimals(text, ",", ".", width)) is not None:
             lines = filter(str.strip, text.split("\n"))
-            assert parsed.tolist() == [list(map(float, line.split(","))) for line in lines]
+            cells = [[cell.strip() for cell in line.split(",")] for line in lines]
+            expected = [[math.nan if cell in ("", "NA") else float(cell) for cell in row] for row in cells]
+            np.testing.assert_array_equal(parsed, expected)
+
+
+def test_the_compiled_parser_reads_missing_values():
+    parsed = parse_decimals(",1,NA\nNA,2,\n,,\n", ",", ".", 3)
+    np.testing.assert_array_equal(parsed, [[math.nan, 1, math.nan], [math.nan, 2, math.nan], [math.nan] * 3])
 
 
 @pytest.mark.parametrize(
     ("text", "mark", "width"),
     [
-        ("1;;3", ".", 3),
+        ("1;-;3", ".", 3),
         ("1;x;3", ".", 3),
         ("1;2;3\n4", ".", 2),
         ("1,5;2.5", ",", 2),
