@@ -19,7 +19,7 @@ from msimg_cli.inference.stored import checked_samples
 from msimg_cli.inference.voting import mean_answer
 from msimg_cli.parallel import job_count, spread
 
-_BATCH_CELLS, _BATCH_SPECTRA = 1 << 21, 256
+_BATCH_CELLS, _BATCH_SPECTRA = 1 << 21, 64
 _PARCEL_BYTES, _PARCEL_FILES = 1 << 21, 32
 
 File = RawFile | BadInput

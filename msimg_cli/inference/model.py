@@ -182,6 +182,6 @@ class Model:
             # Of a dataset of tensors, training saw only the patches.
             seen = [inputs[0] for inputs in prepared] if self.config["kind"] == "tensors" else samples
             outliers, strong = self.novelty.outliers([outline(one) for one in seen])
-            for index in np.flatnonzero(strong & ~outliers):
+            for index in np.flatnonzero(strong & ~outliers).tolist():
                 outliers[index] = self._depends_on_scale(samples[index], prepared[index])
             return self.probabilities(prepared), outliers

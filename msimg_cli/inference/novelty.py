@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from msimg_cli.datasets.dataset import Dataset
 
 
-def _nearest(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    squares = np.square(points).sum(axis=1)[:, None] + np.square(centers).sum(axis=1) - 2 * points @ centers.T
+def _squares(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """The squared distance from each point to each centre."""
+    return np.vecdot(points, points)[:, None] + np.vecdot(centers, centers) - 2 * points @ centers.T
+
+
+def _nearest(squares: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(squares.min(axis=1), 0))
 
 
@@ -40,11 +44,12 @@ class KnownClasses:
         hides in it among the noise, which the discriminants leave out.
         """
         both = patterns, _directions(self.centers)
-        overall = _nearest(*(rows - rows @ self.within @ self.within.T for rows in both))
+        # The axes are orthonormal, so their part of a squared distance can be taken off.
+        overall = _nearest(_squares(*both) - _squares(*(rows @ self.within for rows in both)))
         middle = self.centers.mean(axis=0)
-        points, centers = (patterns - middle) @ self.between, (self.centers - middle) @ self.between
-        angle = _nearest(_directions(points), _directions(centers))
-        return np.stack([overall, _nearest(points, centers), angle], axis=1)
+        points, centers = (rows @ self.between - middle @ self.between for rows in (patterns, self.centers))
+        angle = _nearest(_squares(_directions(points), _directions(centers)))
+        return np.stack([overall, _nearest(_squares(points, centers)), angle], axis=1)
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,6 @@ class Novelty:
     def outliers(self, outlines: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """For each of what `outlines.outline` gave: whether it is an outlier, and whether far stronger."""
         patterns, signals = patterns_of(outlines)
-        flat = np.square(patterns).sum(axis=1) < 0.5
+        flat = np.vecdot(patterns, patterns) < 0.5
         far = (self.known.distances(patterns) > self.limits).any(axis=1)
         return far | flat | (signals < self.least_signal), signals > self.most_signal

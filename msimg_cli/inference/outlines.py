@@ -13,6 +13,8 @@ _REACH = 32  # points to either side whose mean is taken for the baseline
 
 
 def _shortened(values: np.ndarray) -> np.ndarray:
+    if len(values) <= _MOST_POINTS:
+        return values.astype(np.float64)
     starts = np.arange(0, len(values), -(-len(values) // _MOST_POINTS))
     return np.add.reduceat(values, starts, dtype=np.float64)
 
@@ -40,11 +42,16 @@ def outline(sample: Run | Stack | np.ndarray) -> np.ndarray:
     return _shortened(np.maximum(sample, 0))
 
 
+def _window_sums(rows: np.ndarray) -> np.ndarray:
+    width = 2 * _REACH + 1
+    sums = np.zeros((len(rows), rows.shape[1] + width))
+    sums[:, _REACH + 1 : -_REACH] = rows
+    np.cumsum(sums, axis=1, out=sums)
+    return sums[:, width:] - sums[:, :-width]
+
+
 def _above_baseline(rows: np.ndarray) -> np.ndarray:
-    points = np.arange(rows.shape[1])
-    first, stop = np.maximum(points - _REACH, 0), np.minimum(points + _REACH + 1, len(points))
-    sums = np.pad(np.cumsum(rows, axis=1), ((0, 0), (1, 0)))
-    return rows - (sums[:, stop] - sums[:, first]) / (stop - first)
+    return rows - _window_sums(rows) / _window_sums(np.ones((1, rows.shape[1])))
 
 
 def patterns_of(outlines: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

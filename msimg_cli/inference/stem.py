@@ -37,7 +37,9 @@ def _graph(model: bytes) -> memoryview:
 
 def _floats(graph: memoryview, name: memoryview) -> np.ndarray:
     (tensor,) = (tensor for tensor in values(graph, _INITIALIZER) if values(tensor, _TENSOR_NAME) == [name])
-    (raw,) = values(tensor, _RAW_DATA) if values(tensor, _DATA_TYPE) == [_FLOAT] else ()
+    if values(tensor, _DATA_TYPE) != [_FLOAT]:
+        raise ValueError("not float32")
+    (raw,) = values(tensor, _RAW_DATA)
     return np.frombuffer(raw, "<f4").reshape(values(tensor, _DIMENSIONS)).copy()
 
 

@@ -28,11 +28,11 @@ def by_group(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
     for position, prediction in enumerate(predictions):
         group = prediction.source.group if prediction.status != "error" else ""
         members.setdefault(group or position, []).append(prediction)
-    if all(isinstance(group, int) for group in members):
+    if all(isinstance(key, int) for key in members):
         warn("no sample has a group, so each stands alone; give a sample sheet with a `group` column")
-    for group, parts in members.items():
-        if isinstance(group, int):
+    for key, parts in members.items():
+        if isinstance(key, int):
             yield parts[0]
         else:
             files = ";".join(dict.fromkeys(part.file for part in parts))
-            yield mean_answer(Sample(group, group=group, file=files), parts)
+            yield mean_answer(Sample(key, group=key, file=files), parts)
