@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,8 @@ class _Selection:
             keep = self._of_polarity(scans)
             scans, numbers = scans.select(keep), numbers[keep]
             self.n_of_polarity += len(scans)
-            self.digest.add(scans.mz, scans.intensity)
+            if self.binning.mode != "scans":  # there each scan has its own
+                self.digest.add(scans.mz, scans.intensity)
             keep = self._in_time(scans)
             self.n_in_time += int(keep.sum())
             if self.binning.min_tic is not None:
@@ -149,19 +151,20 @@ def _as_spectrum(selection: _Selection, read: Iterable[Scans]) -> _Parts:
 
 
 def _as_scans(selection: _Selection, read: Iterable[Scans]) -> _Parts:
-    blocks, digests, places = [], [], []
+    digests: list[str] = []
+    places, rows = [], bytearray()
     for scans, numbers in selection.blocks(read):
         spectra = each_scan(scans, selection.binning, selection.profile)
         filled = spectra.any(axis=1)
-        blocks.append(spectra if filled.all() else spectra[filled])
-        digests += [Digest().add(*scans.scan(index)).text() for index in np.flatnonzero(filled).tolist()]
+        rows += np.ascontiguousarray(spectra if filled.all() else spectra[filled]).data
+        digests += compress(Digest.of_each(scans.mz, scans.intensity, scans.offsets), filled.tolist())
         places += (numbers[:, None] if scans.pixels is None else scans.pixels)[filled].tolist()
     if not places:
         return {}, {}
     if selection.source.pixels and selection.n_in_time < len(selection.source.pixels):
         absent = len(selection.source.pixels) - selection.n_in_time
         raise selection.refusal(f"lacks {absent} of the pixels that the sheet names; check x and y")
-    return {"spectra": np.concatenate(blocks)}, {
+    return {"spectra": np.frombuffer(rows, np.float32).reshape(len(places), -1)}, {
         "digests": digests,
         "places": places,
         "left_out": selection.n_in_time - len(places),

@@ -1,6 +1,7 @@
 """One input after binning: the arrays of its shard, and what was learnt of it on the way."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import xxhash
@@ -44,3 +45,10 @@ class Digest:
 
     def text(self) -> str:
         return xxhash.xxh3_64_hexdigest(self._mz.digest() + self._intensity.digest())
+
+    @staticmethod
+    def of_each(mz: np.ndarray, intensity: np.ndarray, offsets: np.ndarray) -> list[str]:
+        """The text of a digest of each scan alone."""
+        first, second = (np.ascontiguousarray(points, np.float32).data for points in (mz, intensity))
+        part, whole = xxhash.xxh3_64_digest, xxhash.xxh3_64_hexdigest
+        return [whole(part(first[a:b]) + part(second[a:b])) for a, b in pairwise(offsets.tolist())]

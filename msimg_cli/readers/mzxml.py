@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.readers.blocks import Form, RawScan, gather
+from msimg_cli.readers.blocks import Bytes, Form, RawScan, gather
 from msimg_cli.readers.codecs import BadScanError, Encoding, from_base64, reported
 from msimg_cli.readers.opening import open_bytes
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header, Scans
@@ -75,6 +75,8 @@ class _ScanPlan:
 
     def scan(self, values: list[bytes]) -> RawScan:
         count = int(values[self._count])
+        mz: Bytes
+        intensity: Bytes
         encoding, slot = self._arrays[0]
         if count == 0 and all(_is_blank(encoding, values[slot]) for encoding, slot in self._arrays):
             mz = intensity = b""

@@ -25,5 +25,5 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
             yield unzipped
     except EOFError:
         raise MsimgError("the gzip file is cut short (truncated); copy it again") from None
-    except (igzip.BadGzipFile, isal_zlib.error) as failure:
+    except (igzip.BadGzipFile, isal_zlib.error) as failure:  # type: ignore[misc]  # its stub is wrong
         raise MsimgError(f"the gzip file is damaged ({failure}); copy it again") from None

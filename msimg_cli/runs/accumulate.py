@@ -9,10 +9,11 @@ from msimg_cli.datasets.binning import Binning
 from msimg_cli.readers.scans import Scans
 
 
-def _columns(mz: np.ndarray, binning: Binning) -> np.ndarray:
+def even_columns(mz: np.ndarray, binning: Binning, dtype: type) -> np.ndarray:
+    """Equation 1. It means nothing for an m/z outside the axis."""
     position = mz - binning.mz_min
     position /= binning.bin_size_da
-    columns = position.astype(np.int32)
+    columns: np.ndarray = position.astype(dtype)
     if columns.max(initial=0) >= binning.n_bins:  # rounding can put the last m/z one column too far
         np.minimum(columns, binning.n_bins - 1, out=columns)
     return columns
@@ -32,7 +33,7 @@ def sparse_rows(scans: Scans, binning: Binning) -> tuple[np.ndarray, np.ndarray,
     if len(mz) and not binning.mz_min <= mz.min() <= mz.max() < binning.mz_max:
         inside = np.flatnonzero((mz >= binning.mz_min) & (mz < binning.mz_max))
         mz, intensity, offsets = mz.take(inside), intensity.take(inside), inside.searchsorted(offsets)
-    columns = _columns(mz, binning)
+    columns = even_columns(mz, binning, np.int32)
     if _against_previous(np.less, columns, offsets).any():
         rows = np.repeat(np.arange(len(scans)), np.diff(offsets))
         order = np.argsort(rows * binning.n_bins + columns, kind="stable")

@@ -6,6 +6,7 @@ import numpy as np
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.readers.scans import Scans
+from msimg_cli.runs.accumulate import even_columns
 
 _CHUNK_CELLS = 1 << 20
 _GAP = 8  # a step this many times as long as both of its neighbours is a stretch with no signal
@@ -14,11 +15,9 @@ _GAP = 8  # a step this many times as long as both of its neighbours is a stretc
 def columns_of(mz: np.ndarray, binning: Binning) -> np.ndarray:
     """The column of each m/z, or `n_bins` for one outside the axis."""
     if binning.mz_points:
-        columns = np.searchsorted(binning.mz_edges, mz, "right") - 1
+        columns = np.minimum(np.searchsorted(binning.mz_edges, mz, "right"), binning.n_bins) - 1
     else:
-        columns = np.floor((mz - binning.mz_min) / binning.bin_size_da).astype(np.int64)
-    # Rounding can put an m/z just below the end one column too far.
-    np.minimum(columns, binning.n_bins - 1, out=columns)
+        columns = even_columns(mz, binning, np.int64)
     columns[(mz < binning.mz_min) | (mz >= binning.mz_max)] = binning.n_bins
     return columns
 

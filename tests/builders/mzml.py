@@ -108,8 +108,9 @@ def mzml_text(scans, style=Style(), store=_inline, content=""):
         )
         + '<instrumentConfigurationList count="1"><instrumentConfiguration id="IC">'
         f"{cv('MS:1001911', 'Q Exactive')}</instrumentConfiguration></instrumentConfigurationList>\n"
+        '<dataProcessingList count="1"><dataProcessing id="DP"/></dataProcessingList>\n'
         f'<run id="run" defaultInstrumentConfigurationRef="IC" startTimeStamp="{style.acquired_at}">\n'
-        f'<spectrumList count="{len(scans)}">\n'
+        f'<spectrumList count="{len(scans)}" defaultDataProcessingRef="DP">\n'
     )
     declaration, ending = '<?xml version="1.0" encoding="utf-8"?>\n', "</spectrumList>\n</run>\n</mzML>\n"
     if not style.indexed:

@@ -41,6 +41,14 @@ def test_every_format_gives_the_same_run(tmp_path, msimg):
         assert_array_equal(runs[index].toarray(), dense(SCANS))
 
 
+def test_a_scan_is_known_for_the_same_alone_and_in_a_run(tmp_path, msimg):
+    msimg("bin", write_mzml(tmp_path / "run.mzML", SCANS), "-o", tmp_path / "scans", "--as", "scans", *AXIS)
+    msimg("bin", write_mzml(tmp_path / "one.mzML", SCANS[3:4]), "-o", tmp_path / "spectra", *AXIS)
+    scans, (alone,) = open_dataset(tmp_path / "scans"), open_dataset(tmp_path / "spectra").entries
+    assert_array_equal([scans[n] for n in range(12)], dense(SCANS))
+    assert [n for n, entry in enumerate(scans.entries) if entry.digest == alone.digest] == [3]
+
+
 REFUSED = {
     "holds no MS1 scan$": ([replace(scan, level=2) for scan in SCANS], ()),
     "lie outside 100 to 900": ([replace(scan, mz=scan.mz + 2000) for scan in SCANS], ()),
