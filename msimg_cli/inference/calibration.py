@@ -3,13 +3,17 @@
 import numpy as np
 
 UNCERTAIN_BELOW = 0.75  # the best class must be three times as likely as all the others together
-_TEMPERATURES = np.geomspace(1 / 8, 64, 109)
+_TEMPERATURES, _REFINEMENTS = np.geomspace(1 / 8, 64, 10), np.geomspace(1 / 2, 2, 25)
+
+
+def _logits(probabilities: np.ndarray) -> np.ndarray:
+    logits = np.log(np.maximum(probabilities, 1e-30))
+    return logits - logits.max(axis=1, keepdims=True)
 
 
 def soften(probabilities: np.ndarray, temperature: float) -> np.ndarray:
     """Divide the log-probabilities by `temperature`. The order of the classes does not change."""
-    logits = np.log(np.maximum(probabilities, 1e-30)) / temperature
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    odds = np.exp(_logits(probabilities) / temperature)
     return odds / odds.sum(axis=1, keepdims=True)
 
 
@@ -19,12 +23,14 @@ def fit_temperature(probabilities: np.ndarray, targets: np.ndarray, groups: np.n
     Targets are smoothed by the rule of succession, as in Platt's method: n groups that were all
     classified correctly support a confidence of (n + 1) / (n + 2), not of 1.
     """
-    n_classes = probabilities.shape[1]
     doubt = 1 / (len(np.unique(groups)) + 2)
-    right = np.eye(n_classes, dtype=bool)[targets]
-    losses = []
-    for temperature in _TEMPERATURES:
-        softened = soften(probabilities, temperature)
-        hit, miss = softened[right], np.where(right, 0, softened).sum(axis=1)
-        losses.append(-np.mean((1 - doubt) * np.log(hit + 1e-300) + doubt * np.log(miss + 1e-300)))
-    return float(_TEMPERATURES[np.argmin(losses)])
+    logits = _logits(probabilities)
+    right = np.eye(probabilities.shape[1], dtype=bool)[targets]
+
+    def loss(temperature: float) -> float:
+        odds = np.exp(logits / temperature)
+        hit, miss = odds[right] + 1e-300, np.where(right, 0, odds).sum(axis=1) + 1e-300
+        return float(np.mean(np.log(hit + miss) - (1 - doubt) * np.log(hit) - doubt * np.log(miss)))
+
+    rough = min(_TEMPERATURES, key=loss)
+    return float(min(np.clip(rough * _REFINEMENTS, *_TEMPERATURES[[0, -1]]), key=loss))
