@@ -34,13 +34,11 @@ def bin_texts(files: Sequence[RawFile], binning: Binning) -> list[Binned] | None
     scans = Scans(mz, intensity, offsets, np.full(len(files), np.nan), np.zeros(len(files), np.int8))
     with np.errstate(over="ignore"):
         spectra = each_scan(scans, binning, binning.profile)
-        narrow_mz, narrow_intensity = mz.astype(np.float32), intensity.astype(np.float32)
+        digests = Digest.of_each(mz, intensity, offsets)
     if not (spectra.any(axis=1).all() and np.isfinite(spectra).all()):
         return None
-    binned = []
     extents = np.column_stack([mz[offsets[:-1]], mz[offsets[1:] - 1]]).tolist()
-    for row, own in enumerate(map(slice, offsets[:-1].tolist(), offsets[1:].tolist())):
-        digest = Digest().add(narrow_mz[own], narrow_intensity[own]).text()
-        facts = Facts([digest], [[]], extents[row], polarity=binning.polarity)
-        binned.append(Binned({"spectra": spectra[row : row + 1]}, facts))
-    return binned
+    return [
+        Binned({"spectra": spectrum}, Facts([digest], [[]], extent, polarity=binning.polarity))
+        for spectrum, digest, extent in zip(spectra[:, None], digests, extents, strict=True)
+    ]

@@ -20,7 +20,7 @@ from msimg_cli.datasets.layout import (
     write_description,
     write_entries,
 )
-from msimg_cli.datasets.samples import BadInput, Labelling, Sample, Source
+from msimg_cli.datasets.samples import BadInput, Labelling, RawFile, Sample, Source
 from msimg_cli.datasets.shards import Shard, whole_path, write_shards
 from msimg_cli.datasets.survey import survey_inputs, survey_piece
 from msimg_cli.errors import MsimgError, ReportedError
@@ -41,15 +41,16 @@ class BuildResult:
 
 def _entries(piece: Piece, shard: Shard) -> list[Entry]:
     facts, file, entries = shard.facts, whole_path(piece), []
+    if isinstance(piece, RawFile) and len(facts.digests) > 1:  # once, and not for each of its pixels
+        piece = replace(piece, sample=replace(piece.sample, file=file))
     for row, (sample, digest) in enumerate(zip(samples_of(piece, facts), facts.digests, strict=True)):
         if isinstance(piece, Dataset):
             stored = piece.entries[facts.places[row][0] if is_table(piece) else 0]
             entries.append(replace(stored, sample=sample, shard=shard.name, row=row, digest=digest))
         else:
             header = facts.acquired_at, facts.instrument, facts.n_scans
-            entries.append(
-                Entry(replace(sample, file=file), shard.name, shard.first_row + row, digest, *header)
-            )
+            placed = sample if sample.file == file else replace(sample, file=file)
+            entries.append(Entry(placed, shard.name, shard.first_row + row, digest, *header))
     return entries
 
 

@@ -30,25 +30,32 @@ def is_fid(path: Path) -> bool:
     return path.name.lower() in ("fid", "fid.gz")
 
 
-def walk(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
+def walk(folder: Path) -> Iterator[Path]:
     """What may be a sample under `folder`: a reader's files, tables, and vendors' files and folders."""
-    real = os.path.realpath(folder)
-    if real in above:  # a link back to a parent
-        return
+    return _walk(folder, (os.path.realpath(folder),))
+
+
+def _walk(folder: Path, trail: tuple[str, ...]) -> Iterator[Path]:
+    """`trail` holds the real paths from the top down to `folder`, which show a link back to a parent."""
     with os.scandir(folder) as listing:
-        entries = {entry.name: entry.is_dir() for entry in listing if not is_hidden(entry.name)}
-    if above and any(name in entries for name in _OUR_OUTPUTS):
+        entries = {entry.name: entry for entry in listing if not is_hidden(entry.name)}
+    if len(trail) > 1 and any(name in entries for name in _OUR_OUTPUTS):
         return
-    spectrum = [name for name in ("fid", "FID", "fid.gz") if entries.get(name) is False]
-    for name in spectrum[:1] or sorted(entries, key=natural_order):
+    names = sorted(entries, key=natural_order)
+    spectrum = [name for name in names if name in ("fid", "FID", "fid.gz") and not entries[name].is_dir()]
+    for name in spectrum[:1] or names:
         path = folder / name
-        if not entries[name]:
+        if not entries[name].is_dir():
             if is_raw(path) or is_table(path) or vendor_advice(path):
                 yield path
         elif vendor_advice(path):
             yield path
         else:
-            yield from walk(path, above | {real})
+            # Windows' junctions are links that `is_symlink` does not know.
+            linked = entries[name].is_symlink() or os.name == "nt"
+            real = os.path.realpath(path) if linked else f"{trail[-1]}{os.sep}{name}"
+            if real not in trail:
+                yield from _walk(path, (*trail, real))
 
 
 def bruker_spectra(path: Path) -> list[Path]:

@@ -23,7 +23,6 @@ from msimg_cli.tables.names import FILE_NAMES, ID_NAMES
 from msimg_cli.tables.records import Record, read_sheet
 from msimg_cli.tables.rows import PADDING
 from msimg_cli.tables.table import open_table
-from msimg_cli.tables.wide import read_wide
 
 _AS_TYPED = Labelling()
 
@@ -102,6 +101,8 @@ def _sources(files: Sequence[InputFile], label_column: str) -> tuple[list[Source
 def _read_tables(paths: Sequence[Path], failed: dict[Path, list[Source]]) -> list[NamedSpectra]:
     tables = []
     for path in paths:
+        from msimg_cli.tables.wide import read_wide
+
         try:
             with open_table(path) as table:
                 tables.append(name_spectra(path, read_wide(table)))
