@@ -8,10 +8,10 @@ from pathlib import Path
 from shutil import rmtree
 
 import numpy as np
-from timing import Cost, msimg, script
 
 from msimg_cli import open_dataset
 from msimg_cli.simulation.cohort import Cohort, simulate_run
+from timing import Cost, msimg, script
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))  # the tests' writers serve here too
 

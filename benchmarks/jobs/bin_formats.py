@@ -7,10 +7,10 @@ from pathlib import Path
 from shutil import rmtree
 
 import numpy as np
-from raw_files import Scan, Task, linked, scans_of, write_andi, write_flex, write_mzml, write_mzxml
-from timing import Row
 
 from msimg_cli.simulation.cohort import FULL_SIZE
+from raw_files import Scan, Task, linked, scans_of, write_andi, write_flex, write_mzml, write_mzxml
+from timing import Row
 
 PIXELS = 5000
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from raw_files import Task, linked
-from timing import Row
-
 from msimg_cli.simulation.cohort import FULL_SIZE, simulate_run
 from msimg_cli.simulation.mzml import write_mzml
+from raw_files import Task, linked
+from timing import Row
 
 AXIS = 70, 1050, 98_000
 GOALS = {"pymzdata": 1.4, "pyopenms": 3, "pymzml": 3}

@@ -9,6 +9,7 @@ import numpy as np
 
 from msimg_cli.datasets.binned import Binned, Digest, Facts
 from msimg_cli.datasets.binning import Binning
+from msimg_cli.datasets.pile import Pile
 from msimg_cli.datasets.samples import RawFile
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers.scans import POLARITY_NAMES, UNKNOWN_POLARITY, Header, Scans
@@ -120,20 +121,20 @@ class _Selection:
 
 def _as_run(selection: _Selection, read: Iterable[Scans]) -> _Parts:
     counts, rt_seconds = [], []
-    columns, values = bytearray(), bytearray()  # these grow in place, so the run is never held twice
+    columns, values = Pile(np.int32), Pile(np.float32)
     for scans, _ in selection.blocks(read):
         cells_in_rows, new_columns, new_values = sparse_rows(scans, selection.binning)
         counts.append(cells_in_rows)
         rt_seconds.append(scans.rt_seconds)
-        columns += new_columns.data
-        values += new_values.data
-    if not values:
+        columns.add(new_columns)
+        values.add(new_values)
+    if not values.size:
         return {}, {}
     times = np.concatenate(rt_seconds)
     arrays = {
         "offsets": np.cumsum(np.concatenate([[0], *counts])),
-        "columns": np.frombuffer(columns, np.int32),
-        "values": np.frombuffer(values, np.float32),
+        "columns": columns.take(),
+        "values": values.take(),
         "rt_seconds": times,
     }
     timed = times[np.isfinite(times)]
@@ -152,11 +153,11 @@ def _as_spectrum(selection: _Selection, read: Iterable[Scans]) -> _Parts:
 
 def _as_scans(selection: _Selection, read: Iterable[Scans]) -> _Parts:
     digests: list[str] = []
-    places, rows = [], bytearray()
+    places, rows = [], Pile(np.float32)
     for scans, numbers in selection.blocks(read):
         spectra = each_scan(scans, selection.binning, selection.profile)
         filled = spectra.any(axis=1)
-        rows += np.ascontiguousarray(spectra if filled.all() else spectra[filled]).data
+        rows.add(spectra if filled.all() else spectra[filled])
         digests += compress(Digest.of_each(scans.mz, scans.intensity, scans.offsets), filled.tolist())
         places += (numbers[:, None] if scans.pixels is None else scans.pixels)[filled].tolist()
     if not places:
@@ -164,7 +165,7 @@ def _as_scans(selection: _Selection, read: Iterable[Scans]) -> _Parts:
     if selection.source.pixels and selection.n_in_time < len(selection.source.pixels):
         absent = len(selection.source.pixels) - selection.n_in_time
         raise selection.refusal(f"lacks {absent} of the pixels that the sheet names; check x and y")
-    return {"spectra": np.frombuffer(rows, np.float32).reshape(len(places), -1)}, {
+    return {"spectra": rows.take().reshape(len(places), -1)}, {
         "digests": digests,
         "places": places,
         "left_out": selection.n_in_time - len(places),
