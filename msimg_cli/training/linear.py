@@ -27,7 +27,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class LinearClassifier:
-    """`softmax((x - center) @ weights + bias)` of the flattened input.
+    """`softmax((x - center) @ weights + bias)`.
 
     Subtracting `center` first keeps float32 exact enough where features lie far from zero.
     """
@@ -36,7 +36,6 @@ class LinearClassifier:
     bias: np.ndarray  # (classes,)
     center: np.ndarray  # (features,)
     settings: Json = field(default_factory=lambda: {"name": "linear"})
-    shape: tuple[int, ...] = ()  # of one input, if it is not a vector
 
     def probabilities(self, features: Sequence[Any]) -> np.ndarray:
         return softmax(np.concatenate([self.logits(block) for block in in_blocks(features)]))
@@ -44,14 +43,13 @@ class LinearClassifier:
     def logits(self, matrix: np.ndarray) -> np.ndarray:
         return (matrix - self.center) @ self.weights + self.bias.astype(np.float64)
 
-    def write(self, node: GraphBuilder, matrix: str) -> bytes:
-        """End a graph with this model."""
-        logits = node("Gemm", node("Sub", matrix, self.center), self.weights, self.bias)
-        return node.finish(node("Softmax", logits), len(self.bias))
+    def write(self, node: GraphBuilder, matrix: str) -> str:
+        """Add the logits to a graph."""
+        return node("Gemm", node("Sub", matrix, self.center), self.weights, self.bias)
 
     def to_onnx(self) -> bytes:
-        node = GraphBuilder(self.shape or self.center.shape)
-        return self.write(node, node("Flatten", INPUT))
+        node = GraphBuilder(self.center.shape)
+        return node.finish(node("Softmax", self.write(node, INPUT)), len(self.bias))
 
     def state(self) -> State:
         arrays = {"weights": self.weights, "bias": self.bias, "center": self.center}

@@ -8,6 +8,7 @@ import numpy as np
 
 from msimg_cli.plugins import State
 from msimg_cli.storage import Json
+from msimg_cli.training.automatic.damping import Damping
 from msimg_cli.training.automatic.embedding import Embedding
 from msimg_cli.training.automatic.pooling import Pooling
 from msimg_cli.training.graphs import GraphBuilder
@@ -21,18 +22,22 @@ class DiscriminantClassifier:
     pooling: Pooling
     embedding: Embedding
     head: LinearClassifier
+    damping: Damping
     settings: Json
 
     def probabilities(self, features: Sequence[Any]) -> np.ndarray:
         logits = []
         for start in range(0, len(features), _BLOCK):
             vectors = [self.pooling.apply(feature) for feature in features[start : start + _BLOCK]]
-            logits.append(self.head.logits(self.embedding.apply(vectors)))
+            matrix = self.embedding.apply(vectors)
+            logits.append(self.head.logits(matrix) / self.damping.divisors(matrix))
         return softmax(np.concatenate(logits))
 
     def to_onnx(self) -> bytes:
         node = GraphBuilder(self.pooling.shape)
-        return self.head.write(node, self.embedding.write(node, self.pooling.write(node)))
+        matrix = self.embedding.write(node, self.pooling.write(node))
+        logits = node("Div", self.head.write(node, matrix), self.damping.write(node, matrix))
+        return node.finish(node("Softmax", logits), len(self.head.bias))
 
     def state(self) -> State:
-        return State(self.settings, self.embedding.arrays() | self.head.state().arrays)
+        return State(self.settings, self.embedding.arrays() | self.head.state().arrays | vars(self.damping))

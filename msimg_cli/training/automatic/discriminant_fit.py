@@ -9,8 +9,8 @@ import numpy as np
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.preparation import Preparation
 from msimg_cli.training.automatic.classifier import DiscriminantClassifier
+from msimg_cli.training.automatic.damping import Damping
 from msimg_cli.training.automatic.discriminant import (
-    class_means,
     fit_discriminants,
     fit_in_one_pass,
     noise_of_means,
@@ -63,15 +63,17 @@ class DiscriminantFit:
         if embedder is None:
             samples = thinned(training, MOST_AT_ONCE, self._task.seed)
             embedder = self.start_from(samples, vectors_of(self._preparation, samples)[1])
-        if len(embedder.targets) == len(training):
-            embedding, matrix = embedder.embed(design)
-            [head] = fit_discriminants(matrix, embedder.targets, [tuning.penalty])
-        else:
+        streamed = len(embedder.targets) < len(training)
+        if streamed:
             design = replace(design, markers=design.markers or STREAMED_MARKERS)
-            embedding, matrix = embedder.embed(design)
-            means = class_means(matrix, embedder.targets)
-            head = fit_in_one_pass(self._blocks(embedding), means, tuning.penalty)
+        embedding, matrix = embedder.embed(design)
+        damping = Damping.fit(matrix, embedder.targets)
+        if streamed:
+            head = fit_in_one_pass(self._blocks(embedding), damping.means, tuning.penalty)
+        else:
+            [head] = fit_discriminants(matrix, embedder.targets, [tuning.penalty])
         lifts = tuning.lift * noise_of_means(training.targets(self._task.classes), training.groups)
         head = replace(head, weights=tuning.scale * head.weights, bias=tuning.scale * (head.bias + lifts))
         settings = {"name": f"{name} LDA", "penalty": tuning.penalty, **asdict(design)}
-        return Member(self._preparation, DiscriminantClassifier(self._pooling, embedding, head, settings))
+        classifier = DiscriminantClassifier(self._pooling, embedding, head, damping, settings)
+        return Member(self._preparation, classifier)

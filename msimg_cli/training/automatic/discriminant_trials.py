@@ -10,6 +10,7 @@ import numpy as np
 
 from msimg_cli.preparation import Preparation
 from msimg_cli.training.automatic.candidates import MODELS
+from msimg_cli.training.automatic.damping import Damping
 from msimg_cli.training.automatic.discriminant import fit_discriminants, noise_of_means
 from msimg_cli.training.automatic.discriminant_fit import DiscriminantFit, Tuning, vectors_of
 from msimg_cli.training.automatic.embedding import Design, Embedder
@@ -30,21 +31,25 @@ def _log_prior(model: str, penalty: float) -> float:
 
 def _held_out_scores(
     vectors: Sequence[Any], designs: Sequence[Design], folds: InnerFolds, seed: int
-) -> dict[Design, np.ndarray]:
-    """(penalties, held-out samples, classes). Screening and weighting are redone in each fold."""
-    parts: dict[Design, list[Any]] = {design: [] for design in designs}
+) -> dict[Design, tuple[np.ndarray, np.ndarray]]:
+    """Scores as (penalties, held-out samples, classes), and their divisors. Each fold screens anew."""
+    scores: dict[Design, list[Any]] = {design: [] for design in designs}
+    divisors: dict[Design, list[Any]] = {design: [] for design in designs}
     for kept, held in folds.splits:
         embedder = Embedder([vectors[index] for index in kept], folds.targets[kept], seed)
         for design in designs:
             embedding, matrix = embedder.embed(design)
             unseen = embedding.apply([vectors[index] for index in held])
             heads = fit_discriminants(matrix, embedder.targets, PENALTIES)
-            parts[design].append([head.logits(unseen) for head in heads])
-    return {design: np.concatenate(own, axis=1) for design, own in parts.items()}
+            scores[design].append([head.logits(unseen) for head in heads])
+            divisors[design].append(Damping.fit(matrix, embedder.targets).divisors(unseen))
+    return {
+        design: (np.concatenate(scores[design], 1), np.concatenate(divisors[design])) for design in designs
+    }
 
 
 def _calibrated(
-    tuning: Tuning, scores: np.ndarray, noise: np.ndarray, folds: InnerFolds
+    tuning: Tuning, scores: np.ndarray, divisors: np.ndarray, noise: np.ndarray, folds: InnerFolds
 ) -> tuple[float, float, Tuning]:
     """The evidence and the accuracy of held-out scores, with the lift and the scale that give them."""
     # The lead of the true class is 1 in training. What held-out samples lose of it was noise in the
@@ -52,7 +57,7 @@ def _calibrated(
     leads = scores[np.arange(len(scores)), folds.truth] - scores.mean(axis=1)
     lost = np.clip(1 - np.average(leads, weights=balanced_weights(folds.truth)), 0, 1)
     lift = float(lost / 2 / noise.mean())
-    lifted = scores + lift * noise
+    lifted = (scores + lift * noise) / divisors
     scale = best_scale(lifted, folds.truth, folds.n_groups)[1]
     return *folds.judge(softmax(scale * lifted)), replace(tuning, scale=scale, lift=lift)
 
@@ -68,7 +73,7 @@ def try_discriminants(
         usual = {name: Tuning(MODELS[name][0], _USUAL_PENALTY) for name in models}
         return [Trial(0, None, partial(final.member, name, usual[name])) for name in models]
     designs = [design for name in models for design in MODELS[name]]
-    scores = _held_out_scores(vectors, designs, folds, task.seed)
+    held_out = _held_out_scores(vectors, designs, folds, task.seed)
     noise = np.concatenate(
         [
             np.tile(noise_of_means(folds.targets[kept], folds.groups[kept]), (len(held), 1))
@@ -78,8 +83,9 @@ def try_discriminants(
 
     def trials(name: str) -> Iterator[Trial]:
         for design in MODELS[name]:
-            for penalty, own in zip(PENALTIES, scores[design], strict=True):
-                evidence, accuracy, tuning = _calibrated(Tuning(design, penalty), own, noise, folds)
+            scores, divisors = held_out[design]
+            for penalty, own in zip(PENALTIES, scores, strict=True):
+                evidence, accuracy, tuning = _calibrated(Tuning(design, penalty), own, divisors, noise, folds)
                 yield Trial(
                     evidence + _log_prior(name, penalty), accuracy, partial(final.member, name, tuning)
                 )
