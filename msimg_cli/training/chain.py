@@ -19,8 +19,7 @@ from msimg_cli.training.trunks import Trunk, read_trunk, write_trunk
 
 def learnt_from(dataset: Dataset) -> np.ndarray:
     """The digests of its samples, and of any that chose its patches."""
-    choosers = [int(digest, 16) for digest in (dataset.patches or {}).get("chosen_by", [])]
-    return np.union1d(dataset.digests, np.array(choosers, np.uint64))
+    return np.union1d(dataset.digests, dataset.chooser_digests)
 
 
 def _train_stage(learner: TransferLearner, dataset: Dataset, folder: Path, seed: int, title: str) -> None:

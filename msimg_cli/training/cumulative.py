@@ -49,7 +49,7 @@ def _set_aside(dataset: Dataset, elsewhere: np.ndarray, plan: Plan) -> _Stage:
     """
     targets, groups = dataset.targets(classes_of(dataset)), dataset.groups
     if dataset.patches and dataset.patches["uses_labels"]:
-        elsewhere = np.union1d(elsewhere, learnt_from(dataset.subset([])))
+        elsewhere = np.union1d(elsewhere, dataset.chooser_digests)
     free = np.flatnonzero(~np.isin(groups, groups[np.isin(dataset.digests, elsewhere)]))
     held = np.intersect1d(np.flatnonzero(declared_test_part(dataset)), free)
     if len(free) and not len(held):

@@ -40,7 +40,7 @@ class NetworkLearner:
         return self.backbone + start + (f" on {self.representation}" if self.representation else "")
 
     def representation_for(self, dataset: Dataset) -> str:
-        """Seddiki's scaling goes with the published head; roots make half as many errors."""
+        """Seddiki's scaling goes with the published head; roots make a third fewer errors."""
         for_spectra = "minmax" if self.settings.head == "paper" else "root"
         return self.representation or (for_spectra if dataset.kind == "spectra" else "daps")
 

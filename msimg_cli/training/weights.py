@@ -43,7 +43,7 @@ def load_trunk(trunk: nn.Module, weights: dict[str, Tensor], source: str) -> Non
     if stem in weights and weights[stem].dim() == 4 and weights[stem].shape[1] != own[stem].shape[1]:
         weights = weights | {stem: adapt_stem(weights[stem], own[stem].shape[1])}
     for name, tensor in own.items():
-        if not name.endswith("num_batches_tracked"):
-            if name not in weights or weights[name].shape != tensor.shape:
-                raise MsimgError(f"{source}: its weights do not fit the network for this input, at {name}")
+        if name in weights and weights[name].shape == tensor.shape:
             tensor.copy_(weights[name])
+        elif not name.endswith("num_batches_tracked"):  # which older published weights lack
+            raise MsimgError(f"{source}: its weights do not fit the network for this input, at {name}")

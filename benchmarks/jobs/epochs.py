@@ -1,0 +1,121 @@
+"""An epoch of each network, with loading, augmentation and validation. The inputs are random."""
+
+import multiprocessing
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from msimg_cli.patches.stack import Stack
+from timing import Cost, Row, best, call
+
+FILLED = 0.08  # the share of a patch's cells
+
+
+@dataclass(frozen=True)
+class Case:
+    backbone: str
+    head: str
+    shape: tuple[int, ...]
+    n_training: int  # a quarter as many validate
+    batch_size: int
+
+    def samples(self) -> tuple[list, np.ndarray]:
+        random, count = np.random.default_rng(0), self.n_training * 5 // 4
+        if len(self.shape) == 1:
+            return list(random.random((count, *self.shape), np.float32)), np.arange(count) % 2
+        stacks = []
+        for _ in range(count):
+            filled = random.random(self.shape, np.float32).reshape(-1, self.shape[2]) < FILLED
+            counts, columns = filled.sum(axis=1).astype(np.uint16), filled.nonzero()[1].astype(np.uint16)
+            stacks.append(Stack(self.shape, counts, columns, random.random(len(columns)).astype(np.float16)))
+        return stacks, np.arange(count) % 2
+
+
+SMALL = [
+    Case("lecun", "compact", (2000,), 160, 32),
+    Case("lenet", "compact", (2000,), 160, 32),
+    Case("vgg9", "compact", (1000,), 64, 32),
+]
+LARGE = [
+    Case("lecun", "compact", (15_000,), 256, 32),
+    Case("lenet", "compact", (15_000,), 128, 32),
+    Case("vgg9", "compact", (4000,), 64, 32),
+    Case("lecun", "paper", (15_000,), 256, 256),
+    Case("lenet", "paper", (4000,), 128, 256),
+    Case("resnet50", "paper", (64, 224, 224), 48, 8),
+]
+
+
+def settled(epoch: Callable[[], None]) -> Cost:
+    epoch()  # kernels are chosen and memory is claimed
+    return best(lambda: call(epoch), 2)
+
+
+def ours(case: Case) -> Cost:
+    from msimg_cli import plugins
+    from msimg_cli.training import course, devices
+    from msimg_cli.training.trainer import Examples, Trainer
+
+    features, targets = case.samples()
+    training, validation = (
+        Examples(features, targets, rows) for rows in np.split(np.arange(len(targets)), [case.n_training])
+    )
+
+    def epoch() -> None:
+        trainer.run_epoch(training, (1e-4, 1e-4))
+        trainer.measure_norms(training, course.NORM_SAMPLES)
+        trainer.validate(validation)
+
+    with tempfile.TemporaryDirectory() as locks, devices.claim("cpu", Path(locks)) as device:
+        trainer = Trainer(
+            plugins.load("backbones", case.backbone)(case.shape, 2, case.head), np.ones(2), device, 0
+        )
+        assert trainer.recipe.batch_size == case.batch_size
+        return settled(epoch)
+
+
+def theirs(case: Case) -> Cost:
+    import torch
+
+    from rivals import plain_torch
+
+    features, targets = (torch.from_numpy(np.array(part)) for part in case.samples())
+    if len(case.shape) == 1:
+        trunk, features = plain_torch.trunk_1d(case.backbone), features[:, None]
+        network = torch.nn.Sequential(
+            trunk, plain_torch.head_1d(case.backbone, case.head, trunk, *case.shape, 2)
+        )
+    else:
+        network = plain_torch.resnet50(case.shape[0], 2)
+    kind = torch.utils.data.TensorDataset if len(case.shape) == 1 else plain_torch.Augmented
+    training = kind(features[: case.n_training], targets[: case.n_training])
+    optimiser = torch.optim.Adam(network.parameters(), 1e-4)
+
+    def epoch() -> None:
+        plain_torch.epoch(network.train(), optimiser, training, case.batch_size)
+        with torch.no_grad():
+            for batch in features[case.n_training :].split(case.batch_size):
+                network.eval()(batch)
+
+    return settled(epoch)
+
+
+def in_new_process(side: Callable[[Case], Cost], cases: list[Case]) -> list[Cost]:
+    """Training changes how a process keeps freed memory, which must not reach the rival."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(side, cases))
+
+
+def run(folder: Path, large: bool) -> Iterator[Row]:
+    cases = LARGE if large else SMALL
+    for case, own, plain in zip(
+        cases, in_new_process(ours, cases), in_new_process(theirs, cases), strict=True
+    ):
+        is_1d = len(case.shape) == 1
+        name = f"An epoch of `{case.backbone}`" + (f", {case.head} head" if is_1d else "")
+        size = f"{case.n_training} × " + " × ".join(f"{side:,}" for side in case.shape)
+        yield Row(name, size, own, "a plain float32 loop", plain, 2 if is_1d else 3)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+import torch
+import torchvision
+from torch.testing import assert_close
+
+from builders.networks import random_stack
+from msimg_cli import plugins
+from msimg_cli.errors import MsimgError
+from msimg_cli.inference.runtime import Graph
+from msimg_cli.training.network import parameter_count
+from msimg_cli.training.network_classifier import NetworkClassifier
+from msimg_cli.training.trainer import Examples, Trainer
+from msimg_cli.training.weights import load_trunk
+
+NAMES = ["resnet50", "densenet121", "efficientnet-b0"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_network_is_torchvisions(name):
+    torch.manual_seed(0)
+    theirs = torchvision.models.get_model(name.replace("-", "_"), num_classes=3)
+    ours, batch = plugins.load("backbones", name)((3, 48, 48), 3, "compact"), torch.rand(4, 3, 48, 48)
+    load_trunk(ours.trunk, theirs.state_dict(), "torchvision")
+    ours.head.load_state_dict((theirs.fc if name == "resnet50" else theirs.classifier).state_dict())
+
+    outputs = []
+    for network in ours, theirs:  # with the batch's own statistics, or little would reach the head
+        torch.manual_seed(1)
+        with torch.no_grad():
+            outputs.append(network(batch))
+
+    assert parameter_count(ours) == parameter_count(theirs)
+    assert_close(*outputs, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("resnet50", (9, 32, 32)), ("densenet121", (75,)), ("efficientnet-b0", (75,)), ("resnet18", (75,))],
+)
+def test_a_trained_network_and_its_onnx_graph_agree(name, shape):
+    torch.manual_seed(0)
+    stacks = [random_stack(shape, seed, 0.1) for seed in range(8)] if len(shape) == 3 else None
+    features = stacks or list(np.random.default_rng(0).random((8, *shape), np.float32))
+    network = plugins.load("backbones", name)(shape, 2, "compact")
+    trainer = Trainer(network, np.ones(2), torch.device("cpu"), 0)
+    examples = Examples(features, np.arange(8) % 2, np.arange(8))
+    trainer.run_epoch(examples, (1e-4, 1e-4))
+    trainer.measure_norms(examples, 8)
+    classifier = NetworkClassifier(network, name, "compact", shape)
+
+    expected = classifier.probabilities(features)
+
+    assert np.ptp(expected[:, 0]) > 0.01
+    np.testing.assert_allclose(Graph(classifier.to_onnx()).run(features), expected, atol=1e-3)
+
+
+def test_densenet_names_its_least_size():
+    with pytest.raises(MsimgError, match="at least 29 cells"):
+        plugins.load("backbones", "densenet121")((4, 16, 16), 2, "compact")
