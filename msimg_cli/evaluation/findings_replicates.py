@@ -64,7 +64,7 @@ def _stretches(dataset: Dataset) -> Dataset:
 def _look_alike(dataset: Dataset) -> str:
     drawn = _stretches(dataset)
     ids, labels = np.array(drawn.ids), np.array(drawn.labels)
-    vectors = fingerprints(map(drawn.load, range(len(drawn))))
+    vectors = fingerprints(map(drawn.load, range(len(drawn))), peaks_only=True)
     sets = _apart_from_the_rest(vectors, labels) or _alike_in_name(vectors, labels, ids)
     if not sets:
         return ""
@@ -82,8 +82,7 @@ def _apart_from_the_rest(vectors: np.ndarray, labels: np.ndarray) -> list[np.nda
     def could_be_one_subject(members: np.ndarray) -> bool:
         return len(set(targets[members])) == 1 and 2 * len(members) <= sizes[targets[members[0]]]
 
-    # Differences between neighbouring cells leave out baselines, which unrelated spectra share.
-    sets = tight_sets(*neighbours(np.diff(vectors, prepend=0)), could_be_one_subject)
+    sets = tight_sets(*neighbours(vectors), could_be_one_subject)
     return sets if len(sets) >= 3 and sum(map(len, sets)) >= _LEAST_SHARE * len(labels) else []
 
 

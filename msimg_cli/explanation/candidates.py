@@ -9,6 +9,7 @@ from msimg_cli.explanation.survey import Survey
 
 _NEUTRON_DA = 1.00335
 _MOST_ISOTOPES = 3
+_EXACT_MASS_DA = 0.05  # in wider windows, a mass alone does not make an isotope
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,15 @@ class Candidate:
     high: int
     low: int
     neighbours: list[int] = field(default_factory=list)  # the same peak, which noise had cut apart
-    isotopes: list[int] = field(default_factory=list)
-    fringes: list[int] = field(default_factory=list)  # scraps that touch the peak or an isotope
+    parts: list[tuple[int, int]] = field(default_factory=list)  # isotopes and scraps, each with its neutrons
 
     @property
     def ions(self) -> list[int]:
-        return [self.ion, *self.neighbours, *self.isotopes, *self.fringes]
+        return [self.ion, *self.neighbours, *(ion for ion, _ in self.parts)]
+
+    @property
+    def isotopes(self) -> int:
+        return max((neutrons for _, neutrons in self.parts), default=0)
 
     def box(self, survey: Survey) -> Box:
         return Box.around([survey.ions.boxes[ion] for ion in (self.ion, *self.neighbours)])
@@ -32,27 +36,33 @@ class Candidate:
 
 def _touch(survey: Survey, one: Box, other: Box) -> bool:
     first, second = sorted([one, other], key=lambda box: box.left)
-    if max(one.top, other.top) > min(one.bottom, other.bottom):
+    # A tensor has nothing between two patches, which may have cut one peak in two.
+    gap = (one.bottom - one.top) // 2 if survey.dataset.kind == "tensors" else 0
+    if max(one.top, other.top) > min(one.bottom, other.bottom) + gap:
         return False
     linked = first.right == second.left and survey.links[second.left // survey.grid.column_step - 1]
     return first.right > second.left or bool(linked)
 
 
-def _is_isotope(survey: Survey, parent: Candidate, ion: int) -> bool:
-    """Heavier by the next number of neutrons, eluting with its parent, and rising and falling with it."""
-    binning, (light, heavy) = survey.dataset.binning, (survey.ions.boxes[i] for i in (parent.ion, ion))
-    shared = min(light.bottom, heavy.bottom) - max(light.top, heavy.top)
-    if binning.feature_names or 2 * shared < heavy.bottom - heavy.top:
-        return False
+def _neutrons(survey: Survey, parent: Candidate, ion: int) -> int:
+    """By how many `ion` is heavier than `parent`, if it is the isotope that elutes with it; else 0."""
+    binning, light, heavy = survey.dataset.binning, parent.box(survey), survey.ions.boxes[ion]
+    if binning.feature_names or not 0 < binning.mz_centers[heavy.left] - binning.mz_centers[light.left] < 4:
+        return 0
     windows = np.array([binning.mz_window(box.left, box.right) for box in (light, heavy)])
-    gap, neutrons = float(np.diff(windows.mean(axis=1))[0]), len(parent.isotopes) + 1
-    if neutrons > _MOST_ISOTOPES or abs(gap - neutrons * _NEUTRON_DA) > min(
-        0.3, np.ptp(windows, axis=1).max()
+    gap, width = float(np.diff(windows.mean(axis=1))[0]), float(np.ptp(windows, axis=1).max())
+    neutrons, is_exact = round(gap / _NEUTRON_DA), width < _EXACT_MASS_DA
+    slack = (light.bottom - light.top) / 3 if is_exact else 0
+    if (
+        not 1 <= neutrons <= min(parent.isotopes + 1, _MOST_ISOTOPES)
+        or abs(gap - neutrons * _NEUTRON_DA) > min(width, 0.3)
+        or not light.top - slack <= (heavy.top + heavy.bottom) / 2 <= light.bottom + slack
     ):
-        return False
+        return 0
     pair = [parent.ion, ion]
     own, its = (survey.logs[:, pair] - survey.class_logs[:, pair][survey.targets]).T
-    return bool(own @ its > 0.4 * np.linalg.norm(own) * np.linalg.norm(its))
+    rise_together = own @ its > 0.4 * np.linalg.norm(own) * np.linalg.norm(its)
+    return neutrons if is_exact or rise_together else 0
 
 
 def _take_in(survey: Survey, parent: Candidate, ion: int) -> bool:
@@ -60,13 +70,13 @@ def _take_in(survey: Survey, parent: Candidate, ion: int) -> bool:
     explained, boxes = survey.explained, survey.ions.boxes
     if explained[parent.ion] < explained[ion] / 2:  # it must not hide one that tells much more
         return False
-    if _touch(survey, boxes[parent.ion], boxes[ion]):
-        # One that tells much less would only widen the window.
-        (parent.neighbours if explained[ion] >= explained[parent.ion] / 2 else parent.fringes).append(ion)
-    elif any(_touch(survey, boxes[isotope], boxes[ion]) for isotope in parent.isotopes):
-        parent.fringes.append(ion)
-    elif boxes[ion].left > boxes[parent.ion].left and _is_isotope(survey, parent, ion):
-        parent.isotopes.append(ion)
+    touches = _touch(survey, boxes[parent.ion], boxes[ion])
+    if touches and explained[ion] >= explained[parent.ion] / 2:  # a poorer one would only widen the window
+        parent.neighbours.append(ion)
+    elif touches:
+        parent.parts.append((ion, 0))
+    elif neutrons := _neutrons(survey, parent, ion):
+        parent.parts.append((ion, neutrons))
     else:
         return False
     return True
@@ -75,11 +85,13 @@ def _take_in(survey: Survey, parent: Candidate, ion: int) -> bool:
 def candidates_of(survey: Survey, most: int) -> list[Candidate]:
     if not survey.ions.boxes:
         return []
-    best = np.argsort(-survey.explained, kind="stable")[: 3 * most]
+    by_variance = np.argsort(-survey.explained, kind="stable")
+    best = by_variance[survey.visible[by_variance]][: 3 * most]
     found: list[Candidate] = []
     for ion in np.sort(best).tolist():  # the greatest difference first
         levels = survey.class_levels[:, ion]
         high, low = int(levels.argmax()), int(levels.argmin())
-        if high != low and not any(_take_in(survey, other, ion) for other in found if other.high == high):
+        alike = (other for other in found if other.high == high)
+        if high != low and not any(_take_in(survey, other, ion) for other in alike):
             found.append(Candidate(ion, high, low))
     return sorted(found, key=lambda candidate: -survey.explained[candidate.ion])[:most]

@@ -55,7 +55,7 @@ def _above_baseline(line: np.ndarray) -> np.ndarray:
     return line - grey_opening(line, 2 * _widest(len(line)) + 1)
 
 
-def _reach(image: np.ndarray, apexes: np.ndarray, axis: int, step: int, passable: np.ndarray) -> np.ndarray:
+def _reach(apexes: np.ndarray, image: np.ndarray, axis: int, step: int, passable: np.ndarray) -> np.ndarray:
     """The last place along `axis`, from each apex, that still belongs to its peak."""
     place = apexes.copy()
     heights = image[tuple(place)]
@@ -94,14 +94,19 @@ def find_ions(difference: np.ndarray, highest: np.ndarray, grid: Grid, links: np
     places = promising(np.array(np.nonzero(difference > 0)), 50 * _MOST_IONS)
     # `passable[-1]` is false, which closes both ends of an axis.
     passables = np.arange(grid.shape[0]) < grid.shape[0] - 1, links
-    ways = [(axis, step, passables[axis]) for axis in (0, 1) for step in (-1, 1)]
-    for axis, step, passable in ways:
+    # An ion on the border of two columns flickers between them, and only their sum has a peak's shape.
+    chromatograms = difference.copy()
+    chromatograms[:, :-1] += difference[:, 1:] * links[:-1]
+    chromatograms[:, 1:] += difference[:, :-1] * links[:-1]
+    images = chromatograms, difference
+    ways = [(images[axis], axis, step, passables[axis]) for axis in (0, 1) for step in (-1, 1)]
+    for image, axis, step, passable in ways:
         beside = places.copy()
         beside[axis] += step * passable[places[axis] + min(step, 0)]
-        places = places[:, difference[tuple(beside)] <= difference[tuple(places)]]
+        places = places[:, image[tuple(beside)] <= image[tuple(places)]]
     places = promising(places, _MOST_IONS)
     apexes = places[:, np.argsort(-difference[tuple(places)], kind="stable")]
-    bounds = np.array([_reach(difference, apexes, *way) for way in ways]).T + np.array([0, 1, 0, 1])
+    bounds = np.array([_reach(apexes, *way) for way in ways]).T + np.array([0, 1, 0, 1])
 
     owners = np.zeros(grid.shape, np.int16)
     ions = Ions([], [], owners.reshape(-1))

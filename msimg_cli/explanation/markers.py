@@ -14,7 +14,9 @@ from msimg_cli.explanation.points import Box, patch_boxes
 from msimg_cli.explanation.probing import answers, log_odds_lost
 from msimg_cli.explanation.survey import Survey, balanced_draw
 from msimg_cli.inference.model import Model
+from msimg_cli.parallel import spread
 
+_NEGLIGIBLE = 0.01  # of the greatest fall in log-odds; below it, markers are ranked by the data alone
 _LARGE_RUN = 1_000_000  # cells
 
 
@@ -41,11 +43,7 @@ class Marker:
     candidate: Candidate
     log_odds: float  # that the model loses when the marker is set to the other class's level
     explained: float  # the share of its variance that lies between classes
-
-    @property
-    def importance(self) -> float:
-        """A model leans on noise too; the second factor keeps what would hold in another cohort."""
-        return max(self.log_odds, 0.0) * self.explained
+    importance: float
 
 
 @dataclass(frozen=True)
@@ -76,9 +74,12 @@ def _survey(model: Model, dataset: Dataset, classes: Sequence[str], effort: Effo
 
 
 def _ranked(survey: Survey, candidates: Sequence[Candidate], log_odds: np.ndarray) -> list[Marker]:
+    """A model leans on noise too; the share of variance keeps what would hold in another cohort."""
+    least = _NEGLIGIBLE * max(float(log_odds.max()), 0)
+    explained = survey.explained[[candidate.ion for candidate in candidates]].tolist()
     markers = [
-        Marker(candidate, lost, float(survey.explained[candidate.ion]))
-        for candidate, lost in zip(candidates, log_odds.tolist(), strict=True)
+        Marker(candidate, lost, share, max(lost, least) * share)
+        for candidate, lost, share in zip(candidates, log_odds.tolist(), explained, strict=True)
     ]
     return sorted(markers, key=lambda marker: (-marker.importance, -marker.explained))
 
@@ -94,11 +95,13 @@ def explain_cohort(model: Model, dataset: Dataset, effort: Effort) -> Explanatio
         # Candidates share a few samples, each of which the model must also see unedited.
         for index in survey.typical(candidate.ion, candidate.high, among=3 * effort.probes)[: effort.probes]:
             edited_in[int(index)].append(number)
-    pairs = []
-    for index, numbers in edited_in.items():
+
+    def probe(index: int) -> np.ndarray:
         sample = survey.dataset.load(index)
-        changes = [(candidates[number], candidates[number].low) for number in numbers]
-        pairs.append(answers(model, sample, edits(survey, sample, changes)))
+        changes = [(candidates[number], candidates[number].low) for number in edited_in[index]]
+        return answers(model, sample, edits(survey, sample, changes))
+
+    pairs = list(spread(probe, list(edited_in), survey.workers, "probing markers"))
     order = np.concatenate(list(edited_in.values()))
     in_model = np.array([model.classes.index(name) for name in survey.classes])
     high, low = in_model[np.array([(candidate.high, candidate.low) for candidate in candidates])[order].T]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from msimg_cli.errors import MsimgError
 from msimg_cli.inference.model import Model
 from msimg_cli.patches.stack import Stack
 
@@ -20,7 +21,11 @@ def answers(model: Model, sample: Any, edited: Iterable[Any]) -> np.ndarray:
     plain = model.prepare(sample)
     before = [member.graph.run([feature])[0] for member, feature in zip(model.members, plain, strict=True)]
     pairs = []
-    for features in map(model.prepare, edited):
+    for changed in edited:
+        try:
+            features = model.prepare(changed)
+        except MsimgError:  # the edit took away the only peak, and the representation refuses what is left
+            features = plain
         # An ion that lies in no patch changes nothing, and a large network is not asked again.
         after = [
             answer if _same(old, new) else member.graph.run([new])[0]

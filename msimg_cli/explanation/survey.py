@@ -1,7 +1,7 @@
 """The level of every ion in a balanced draw of samples, and how much of each the class explains."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.explanation.ions import Ions, find_ions, linked_columns, search_grid
 from msimg_cli.explanation.points import Box, Grid, Points, points_of
+from msimg_cli.parallel import Workers, spread
 
 _MOST_NEGATIVE = 0.2  # the share of negative levels beyond which a table has been centred
 _FEWEST_FOR_SCALE = 8  # ions; among fewer, the markers themselves would set the median
@@ -42,15 +43,16 @@ class Survey:
     grid: Grid
     links: np.ndarray
     ions: Ions
+    visible: np.ndarray  # whether each ion reaches into the boxes that were searched
 
     @classmethod
     def of(cls, dataset: Dataset, only: Sequence[Box] = ()) -> "Survey":
         """Find the ions in the spread between the classes' mean samples, `only` in some boxes if given."""
         classes, grid = sorted(set(dataset.labels)), search_grid(dataset)
         targets = dataset.targets(classes)
-        highest = lowest = np.empty(0)
+        highest = lowest = np.empty(0, np.float32)
         for target in range(len(classes)):
-            own = np.flatnonzero(targets == target)
+            own = np.flatnonzero(targets == target).tolist()
             mean = np.zeros(grid.shape[0] * grid.shape[1], np.float32)
             for index in own:
                 points = points_of(dataset.load(index), dataset)
@@ -58,12 +60,20 @@ class Survey:
             highest = np.maximum(highest, mean, out=highest) if target else mean.copy()
             lowest = np.minimum(lowest, mean, out=lowest) if target else mean
         links = linked_columns(dataset.binning, grid, highest)
-        searched = np.full(grid.shape, not only)
-        for box in only:
-            searched[grid.slices(box)] = True
-        difference = (highest - lowest).reshape(grid.shape) * searched
+        boxed, around = np.full((2, *grid.shape), not only)
+        for box in only:  # a peak that a box cuts is still to be found whole
+            half = (box.bottom - box.top) // 2
+            boxed[grid.slices(box)] = True
+            around[grid.slices(replace(box, top=box.top - half, bottom=box.bottom + half))] = True
+        difference = (highest - lowest).reshape(grid.shape) * around
         ions = find_ions(difference, highest.reshape(grid.shape), grid, links)
-        return cls(dataset, classes, grid, links, ions)
+        visible = np.array([boxed[grid.slices(box)].any() for box in ions.boxes], bool)
+        return cls(dataset, classes, grid, links, ions, visible)
+
+    @property
+    def workers(self) -> Workers:
+        """Work on a spectrum is too short to release the GIL."""
+        return "none" if self.dataset.kind == "spectra" else "threads"
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -77,7 +87,8 @@ class Survey:
 
     @cached_property
     def _table(self) -> np.ndarray:
-        return np.array([self._sums(self.dataset.load(index)) for index in range(len(self.dataset))])
+        indices = range(len(self.dataset))
+        return np.array(list(spread(lambda i: self._sums(self.dataset.load(i)), indices, self.workers)))
 
     @cached_property
     def _reference(self) -> np.ndarray | None:

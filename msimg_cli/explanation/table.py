@@ -67,7 +67,7 @@ def marker_rows(explanation: Explanation, top: int) -> list[MarkerRow]:
             fold_change=_rounded(high / low) if low > 0 else None,
             log_odds=_rounded(marker.log_odds),
             variance_explained=_rounded(marker.explained),
-            isotopes=len(candidate.isotopes),
+            isotopes=candidate.isotopes,
             feature=binning.feature_names[box.left] if binning.feature_names else "",
         )
         rows.append(row)

@@ -18,7 +18,7 @@ from msimg_cli.explanation.survey import balanced_draw
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import POLARITY_NAMES
 from msimg_cli.reports.embedding import principal_components
-from msimg_cli.reports.figures import colour, legend, picture, shape, short, thousands
+from msimg_cli.reports.figures import colour, legend, picture, shape, short, stacked, thousands
 from msimg_cli.reports.score_plots import draw_map
 
 MAP_PIXELS = 320, 700  # fewer than the picture gives it, or the resampling would drop single ions
@@ -150,8 +150,8 @@ def plot_dataset(dataset: Dataset, target: Path) -> None:
     heights = [max(2.6, 0.27 * min(len(classes), _MOST_STACKED)), 3.4 + (len(classes) > 12), *[4.2] * timed]
     with picture(target, 11, sum(heights)) as figure:
         which = f"{len(dataset)}" if len(drawn) == len(dataset) else f"{len(drawn)} of {len(dataset)}"
-        figure.suptitle(f"{short(dataset.path.name, 60)}: {which} {dataset.kind}")
-        top, middle, *bottom = figure.subfigures(len(heights), height_ratios=heights)
+        figure.suptitle(f"{short(dataset.path.name, 60)} ({dataset.kind}: {which})")
+        top, middle, *bottom = stacked(figure, heights)
         _draw_stacked(top.add_subplot(), axis, lines[:_MOST_STACKED], classes, timed)
         by_order, by_likeness = middle.subplots(1, 2)
         position = {name: number for number, name in enumerate(dataset.ids, 1)}
@@ -178,4 +178,5 @@ def _draw_stacked(axes: Axes, axis: np.ndarray, lines: np.ndarray, classes: list
     axes.set_yticks(-np.arange(len(lines)), [short(name or "no label") for name in classes[: len(lines)]])
     title = "Mean total ion chromatogram" if timed else "Mean spectrum"
     title += f" of the first {len(lines)} of {len(classes)} classes" * (len(lines) < len(classes))
-    axes.set(title=title, xlabel="retention time (s)" if timed else "m/z", xmargin=0, ymargin=0.02)
+    axes.set(title=title, xlabel="retention time (s)" if timed else "m/z", xmargin=0)
+    axes.set_ylim(min(axes.dataLim.y0, 1 - len(lines)) - 0.05, 1)

@@ -11,7 +11,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
@@ -78,6 +78,10 @@ def thousands(axes: Axes) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(4))
     if axes.get_ylim()[1] > 1000:
         axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def stacked(figure: Figure, heights: Sequence[float]) -> list[SubFigure]:
+    return list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0])
 
 
 def picture_file(target: Path, force: bool) -> AbstractContextManager[Path]:

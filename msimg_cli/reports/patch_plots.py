@@ -21,7 +21,7 @@ from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.patches.stack import Stack
 from msimg_cli.preparation import Preparation
 from msimg_cli.reports.data_plots import MAP_PIXELS, draw_image, grid_extent, ink, summed_image
-from msimg_cli.reports.figures import GREY, colour, picture
+from msimg_cli.reports.figures import GREY, colour, picture, stacked
 
 _MOST_RUNS = 16
 _GALLERY_ACROSS, _GALLERY_MOST, _GALLERY_PIXELS = 8, 16, 56
@@ -51,9 +51,7 @@ def channel_covariance(stacks: list[Stack]) -> np.ndarray:
     return products / n - np.outer(sums, sums) / n**2
 
 
-def plot_patches(
-    training: Dataset, preparation: Preparation, target: Path, settings: PatchSettings | None = None
-) -> None:
+def plot_patches(training: Dataset, preparation: Preparation, target: Path, settings: PatchSettings) -> None:
     drawn = training.subset(balanced_draw(training, _MOST_RUNS))
     stacks: list[Any] = [preparation.transform(drawn.load(index)) for index in range(len(drawn))]
     if preparation.alignment:
@@ -65,10 +63,10 @@ def plot_patches(
     ]
     heights = [4.8, 0.3 + 1.75 * -(-min(len(windows), _GALLERY_MOST) // _GALLERY_ACROSS), 3.0]
     with picture(target, 11, sum(heights)) as figure:
-        top, middle, bottom = figure.subfigures(3, height_ratios=heights)
+        top, middle, bottom = stacked(figure, heights)
         top.suptitle(f"{len(windows)} patches on the mean of {len(drawn)} training runs", **_HEADING)
         axes = top.add_subplot()
-        _draw_density(axes, drawn, settings or PatchSettings())
+        _draw_density(axes, drawn, settings)
         _draw_boxes(axes, windows)
         _draw_gallery(middle, stacks, windows[:_GALLERY_MOST])
         _draw_redundancy(bottom, channel_covariance(stacks))
@@ -102,8 +100,8 @@ def _draw_boxes(axes: Axes, windows: list[Window]) -> None:
     for rank, (low, high, start, end) in enumerate(windows, 1):
         width, is_best = max(high - low, least), rank <= _GALLERY_MOST
         left = (low + high - width) / 2
-        outline = {"fill": False, "color": colour(1), "lw": 1.2 if is_best else 0.6}
-        axes.add_patch(Rectangle((left, start), width, end - start, **outline))
+        line = 1.2 if is_best else 0.6
+        axes.add_patch(Rectangle((left, start), width, end - start, fill=False, color=colour(1), lw=line))
         if is_best:
             # A number stands in a corner of a wide box and beside a narrow one, clear of the others.
             aside = _LABEL_SIZE * extent * (-0.5 if width > 5 * least else 0.5, 0.5)

@@ -96,8 +96,7 @@ def draw_map(axes: Axes, places: np.ndarray, names: Sequence[str]) -> None:
     handles = []
     for number, name in enumerate(distinct):
         own = places[np.array(names) == name]
-        style = {"color": colour(number), "markersize": size, "alpha": 0.8, "markeredgewidth": 0}
-        handles += axes.plot(*own.T, shape(number), **style)
+        handles += axes.plot(*own.T, shape(number), color=colour(number), ms=size, alpha=0.8, mew=0)
     axes.set(xticks=[], yticks=[])
     placing = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0, "columnspacing": 0.6}
     placing["markerscale"] = 6 / size
