@@ -106,8 +106,13 @@ def runs(folder: Path) -> Iterator[Row]:
     originals, files = sorted((folder / "raw").glob("*.mzML")), [folder / f"{n}.mzML" for n in range(24)]
     for number, file in enumerate(files):
         file.hardlink_to(originals[number % len(originals)])
-    yield raw_to_label(folder, files[:1])
-    yield raw_to_label(folder, files)
+    msimg("predict", folder / "resnet50", files[0])  # a new installation compiles its loops once
+    one, batch = raw_to_label(folder, files[:1]), raw_to_label(folder, files)
+    yield from (one, batch)
+    pairs = (batch.ours, one.ours), (batch.theirs, one.theirs)
+    ours, theirs = (many.beyond(first).per(len(files) - 1) for many, first in pairs)
+    remark = "without start-up; most of it is reading the file, as in `bin`"
+    yield replace(batch, input="each further run", ours=ours, theirs=theirs, clock="cpu_s", remark=remark)
 
 
 def run(folder: Path, large: bool) -> Iterator[Row]:
