@@ -58,7 +58,7 @@ class AutoLearner:
                 self._network(candidate).check(dataset)
 
     def _try(self, candidates: Sequence[Candidate], task: Task, folds: InnerFolds) -> list[Trial]:
-        trials = {}
+        trials: dict[Candidate, Trial] = {}
         cheap = [candidate for candidate in candidates if not candidate.is_network]
         for view in dict.fromkeys(candidate.view for candidate in cheap):
             preparation = Preparation.fit(view.representation, task.training, view.options(self.options))

@@ -70,6 +70,7 @@ _FOR_SPECTRA = [
 # The neighbours of a named feature say nothing about it.
 _FOR_FEATURES = [(model, view) for model in MODELS for view in (_ROOT, _LOG, _MINMAX)]
 _PATCH_NETWORKS = ["patchnet", "resnet18", "resnet50", "densenet121", "efficientnet-b0"]
+_PICTURES = "daps", "grid", "image"  # patchnet takes no vectors
 _FOR_RUNS = [
     *((model, view) for model in ("sparse", "weighted") for view in (_FINE, _MEDIUM, _COARSE)),
     ("curved", _COARSE),
@@ -85,6 +86,8 @@ def candidates_for(dataset: Dataset, representation: str | None, budget: int | N
         pairs = _FOR_RUNS if dataset.kind == "runs" else _FOR_SPECTRA
         if representation:
             networks = [model for model, _ in pairs if model not in MODELS]
+            if representation not in _PICTURES:
+                networks = [model for model in networks if model != "patchnet"]
             pairs = [(model, View(representation, representation)) for model in (*MODELS, *networks)]
         elif dataset.binning.feature_names:
             pairs = _FOR_FEATURES

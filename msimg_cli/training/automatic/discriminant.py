@@ -12,16 +12,6 @@ def class_means(matrix: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return (np.eye(len(counts)) / counts).astype(np.float32)[targets].T @ matrix
 
 
-def noise_of_means(targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """For each class, the variance of its mean over that of one group's: 1 / n for n equal groups.
-
-    With many features, a noisy mean lies far from every new sample, so a small class is seldom predicted
-    unless its logit is raised in proportion to this.
-    """
-    (classes, _), sizes = np.unique(np.stack([targets, groups]), axis=1, return_counts=True)
-    return np.bincount(classes, sizes**2) / np.bincount(targets) ** 2
-
-
 def _solve(
     product: np.ndarray, wanted: np.ndarray, offsets: np.ndarray, n_samples: int, penalty: float
 ) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Fitting a tuned discriminant model on every training sample, however many there are."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,9 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.preparation import Preparation
 from msimg_cli.training.automatic.classifier import DiscriminantClassifier
 from msimg_cli.training.automatic.damping import Damping
-from msimg_cli.training.automatic.discriminant import (
-    fit_discriminants,
-    fit_in_one_pass,
-    noise_of_means,
-)
+from msimg_cli.training.automatic.discriminant import fit_discriminants, fit_in_one_pass
 from msimg_cli.training.automatic.embedding import Design, Embedder, Embedding
+from msimg_cli.training.automatic.lift import Lift, noise_of_means
 from msimg_cli.training.automatic.pooling import Pooling
 from msimg_cli.training.automatic.thinning import thinned
 from msimg_cli.training.features import keep, prepare
@@ -32,7 +29,7 @@ class Tuning:
     design: Design
     penalty: float
     scale: float = 1.0  # from the discriminant's scores to logits
-    lift: float = 0.0  # a class's score is raised by this times the noise of its mean
+    lift: Lift = field(default_factory=Lift)
 
 
 def vectors_of(preparation: Preparation, dataset: Dataset) -> tuple[Pooling, Sequence[Any]]:
@@ -64,15 +61,13 @@ class DiscriminantFit:
             samples = thinned(training, MOST_AT_ONCE, self._task.seed)
             embedder = self.start_from(samples, vectors_of(self._preparation, samples)[1])
         streamed = len(embedder.targets) < len(training)
-        if streamed:
-            design = replace(design, markers=design.markers or STREAMED_MARKERS)
-        embedding, matrix = embedder.embed(design)
+        embedding, matrix = embedder.embed(design, STREAMED_MARKERS if streamed else None)
         damping = Damping.fit(matrix, embedder.targets)
         if streamed:
             head = fit_in_one_pass(self._blocks(embedding), damping.means, tuning.penalty)
         else:
             [head] = fit_discriminants(matrix, embedder.targets, [tuning.penalty])
-        lifts = tuning.lift * noise_of_means(training.targets(self._task.classes), training.groups)
+        lifts = tuning.lift.at(noise_of_means(training.targets(self._task.classes), training.groups))
         head = replace(head, weights=tuning.scale * head.weights, bias=tuning.scale * (head.bias + lifts))
         settings = {"name": f"{name} LDA", "penalty": tuning.penalty, **asdict(design)}
         classifier = DiscriminantClassifier(self._pooling, embedding, head, damping, settings)

@@ -11,22 +11,29 @@ import numpy as np
 from msimg_cli.preparation import Preparation
 from msimg_cli.training.automatic.candidates import MODELS
 from msimg_cli.training.automatic.damping import Damping
-from msimg_cli.training.automatic.discriminant import fit_discriminants, noise_of_means
+from msimg_cli.training.automatic.discriminant import fit_discriminants
 from msimg_cli.training.automatic.discriminant_fit import DiscriminantFit, Tuning, vectors_of
 from msimg_cli.training.automatic.embedding import Design, Embedder
 from msimg_cli.training.automatic.inner_folds import InnerFolds
+from msimg_cli.training.automatic.lift import Lift, noise_of_means
 from msimg_cli.training.automatic.trial import Trial
 from msimg_cli.training.learner import Task
 from msimg_cli.training.linear import softmax
-from msimg_cli.training.losses import balanced_weights, best_scale
+from msimg_cli.training.losses import best_scale
 
 PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
-_USUAL_PENALTY, _PENALTY_SPREAD = 0.1, 1.5  # of a log-normal prior
+_PENALTY_SPREAD = 1.5  # of a log-normal prior
 
 
-def _log_prior(model: str, penalty: float) -> float:
+def _usual(design: Design) -> Tuning:
+    """Markers picked from many vary less in training than they will later, which calls for more shrinkage."""
+    return Tuning(design, 3 if design.markers else 0.1)
+
+
+def _log_prior(tuning: Tuning, n_designs: int) -> float:
     """An unusual penalty, or one design of many, must earn its place with more evidence."""
-    return -((math.log(penalty / _USUAL_PENALTY) / _PENALTY_SPREAD) ** 2) / 2 - math.log(len(MODELS[model]))
+    surprise = math.log(tuning.penalty / _usual(tuning.design).penalty) / _PENALTY_SPREAD
+    return -(surprise**2) / 2 - math.log(n_designs)
 
 
 def _held_out_scores(
@@ -52,12 +59,8 @@ def _calibrated(
     tuning: Tuning, scores: np.ndarray, divisors: np.ndarray, noise: np.ndarray, folds: InnerFolds
 ) -> tuple[float, float, Tuning]:
     """The evidence and the accuracy of held-out scores, with the lift and the scale that give them."""
-    # The lead of the true class is 1 in training. What held-out samples lose of it was noise in the
-    # class means, and half of that is in each class's bias.
-    leads = scores[np.arange(len(scores)), folds.truth] - scores.mean(axis=1)
-    lost = np.clip(1 - np.average(leads, weights=balanced_weights(folds.truth)), 0, 1)
-    lift = float(lost / 2 / noise.mean())
-    lifted = (scores + lift * noise) / divisors
+    lift = Lift.fit(scores, folds.truth, noise)
+    lifted = (scores + lift.at(noise)) / divisors
     scale = best_scale(lifted, folds.truth, folds.n_groups)[1]
     return *folds.judge(softmax(scale * lifted)), replace(tuning, scale=scale, lift=lift)
 
@@ -70,8 +73,7 @@ def try_discriminants(
     if folds.samples is task.training:
         final.start_from(folds.samples, vectors)
     if not folds.splits:
-        usual = {name: Tuning(MODELS[name][0], _USUAL_PENALTY) for name in models}
-        return [Trial(0, None, partial(final.member, name, usual[name])) for name in models]
+        return [Trial(0, None, partial(final.member, name, _usual(MODELS[name][0]))) for name in models]
     designs = [design for name in models for design in MODELS[name]]
     held_out = _held_out_scores(vectors, designs, folds, task.seed)
     noise = np.concatenate(
@@ -87,7 +89,9 @@ def try_discriminants(
             for penalty, own in zip(PENALTIES, scores, strict=True):
                 evidence, accuracy, tuning = _calibrated(Tuning(design, penalty), own, divisors, noise, folds)
                 yield Trial(
-                    evidence + _log_prior(name, penalty), accuracy, partial(final.member, name, tuning)
+                    evidence + _log_prior(tuning, len(MODELS[name])),
+                    accuracy,
+                    partial(final.member, name, tuning),
                 )
 
     return [max(trials(name), key=lambda trial: trial.evidence) for name in models]

@@ -12,6 +12,7 @@ from msimg_cli.training.automatic.relevance import Relevance, floored, screen
 from msimg_cli.training.graphs import GraphBuilder
 
 _SOFT_LIMIT = 2  # standard deviations
+_LUCK = 0.9  # so much of the last marker's relevance is put down to chance, and taken from every marker's
 _COMPONENTS, _WAVES = 16, 512
 
 
@@ -118,14 +119,18 @@ class Embedder:
             self._relevance[factors] = Relevance(rest.ratio, rest.spread * spread)
         return self._relevance[factors]
 
-    def embed(self, design: Design) -> tuple[Embedding, np.ndarray]:
-        """The embedding, and the training vectors in it."""
+    def embed(self, design: Design, most: int | None = None) -> tuple[Embedding, np.ndarray]:
+        """The embedding, of no more than the `most` relevant features, and the training vectors in it."""
         relevance = self._relevance_without(design.factors)
-        kept = relevance.best(design.markers) if design.markers else slice(None)
+        count = design.markers or most
+        kept = relevance.best(count) if count else slice(None)
         limited, width = self._limited[:, kept], self._width[kept]
         columns, center = self._columns[kept], self._center[kept]
         if design.curved:
             waves = Waves.fit(limited, np.random.default_rng(self._seed))
             return Embedding(columns, center, width, width, waves), waves.beside(limited)
-        weights = (relevance.ratio / relevance.spread)[kept].astype(np.float32)
+        ratio = relevance.ratio[kept]
+        if design.markers and design.markers < len(relevance.ratio):
+            ratio = ratio - _LUCK * ratio.min()
+        weights = (ratio / relevance.spread[kept]).astype(np.float32)
         return Embedding(columns, center, width, weights * width), limited * weights
