@@ -1,34 +1,47 @@
 """`bin` on full-size zlib mzML runs, and on one file of 2 GB. The data is simulated."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import deflate
+import pybase64
 
 from msimg_cli.simulation.cohort import FULL_SIZE, simulate_run
 from msimg_cli.simulation.mzml import write_mzml
 from raw_files import Task, linked
-from timing import Row
+from timing import Cost, Row, best, call
 
 AXIS = 70, 1050, 98_000
 GOALS = {"pymzdata": 1.4, "pyopenms": 3, "pymzml": 3}
-FURTHER_RUNS = 5
-COHORT_RUNS = 32
+FURTHER_RUNS = 4
+COHORT_RUNS = 24
 
 
-def per_core(path: Path, size: str) -> Iterator[Row]:
+def inflating(path: Path) -> Cost:
+    """What no reader can avoid: libdeflate on the file's arrays."""
+    texts = re.findall(rb"<binary>([^<]+)", path.read_bytes())
+    arrays = list(map(pybase64.b64decode, texts))
+    return best(lambda: call(lambda: [len(deflate.zlib_decompress(array, 1 << 17)) for array in arrays]))
+
+
+def per_core(path: Path, size: str, libraries: list[str]) -> Iterator[Row]:
     one, more = (Task(linked(count, path), "runs", *AXIS) for count in (1, 1 + FURTHER_RUNS))
-    one.ours(threads=1)  # the first command also fills the system's caches
-    start = one.ours(threads=1)
-    ours = more.ours(threads=1).beyond(start).per(FURTHER_RUNS)
-    for library, goal in GOALS.items():
-        their_start = one.theirs(library, threads=1)
-        theirs = more.theirs(library, threads=1).beyond(their_start).per(FURTHER_RUNS)
+
+    def first_and_further(measure: Callable[[Task], Cost]) -> tuple[Cost, Cost]:
+        first, longer = (best(partial(measure, task), 2) for task in (one, more))
+        return first, longer.beyond(first).per(FURTHER_RUNS)
+
+    start, ours = first_and_further(partial(Task.ours, threads=1))
+    bound = f"zlib alone takes {inflating(path).cpu_s:.2g} CPU s"
+    for library in libraries:
+        their_start, theirs = first_and_further(partial(Task.theirs, library=library, threads=1))
         more.check_equal()
-        remark = f"the first run, with start-up: {start.cpu_s:.2g} against {their_start.cpu_s:.2g} CPU s"
-        yield Row(
-            "`bin`, per core", f"each further run of {size}", ours, library, theirs, goal, "cpu_s", remark
-        )
+        remark = f"{bound}; the first run, with start-up: {start.cpu_s:.2g} against {their_start.cpu_s:.2g}"
+        each = f"each further run of {size}"
+        yield Row("`bin`, per core", each, ours, library, theirs, GOALS[library], "cpu_s", remark)
 
 
 def cohort(path: Path, size: str) -> Row:
@@ -69,7 +82,8 @@ def run(folder: Path, large: bool) -> Iterator[Row]:
     write_mzml(path, scans)
     size = f"{len(scans.mz) / 1e6:.1f} M points in {path.stat().st_size / 1e6:.0f} MB"
     if large:
+        yield from per_core(path, size, ["pyopenms", "pymzml"])
         yield cohort(path, size)
         yield from long_runs(path)
     else:
-        yield from per_core(path, size)
+        yield from per_core(path, size, ["pymzdata"])

@@ -158,7 +158,7 @@ def _as_scans(selection: _Selection, read: Iterable[Scans]) -> _Parts:
         spectra = each_scan(scans, selection.binning, selection.profile)
         filled = spectra.any(axis=1)
         rows.add(spectra if filled.all() else spectra[filled])
-        digests += compress(Digest.of_each(scans.mz, scans.intensity, scans.offsets), filled.tolist())
+        digests += compress(Digest.of_each(scans.mz, scans.intensity, scans.offsets), filled.flat)
         places += (numbers[:, None] if scans.pixels is None else scans.pixels)[filled].tolist()
     if not places:
         return {}, {}

@@ -162,7 +162,7 @@ def write_imzml(path, scans, continuous=False, codec="none"):
     return path
 
 
-def write_mzmlb(path, scans, mz_codec="zlib"):
+def write_mzmlb(path, scans, mz_codec="zlib", compression="gzip"):
     import h5py
 
     datasets = {}
@@ -182,5 +182,5 @@ def write_mzmlb(path, scans, mz_codec="zlib"):
     text = mzml_text(scans, Style(mz=("<f8", mz_codec)), store)
     with h5py.File(path, "w") as file:
         for name, parts in {"mzML": [np.frombuffer(text.encode(), "i1")], **datasets}.items():
-            file.create_dataset(name, data=np.concatenate(parts), compression="gzip")
+            file.create_dataset(name, data=np.concatenate(parts), compression=compression)
     return path

@@ -1,4 +1,5 @@
 import h5py
+import hdf5plugin
 import pytest
 
 from builders.mzml import write_mzmlb
@@ -14,6 +15,11 @@ SCANS = [*random_scans(6), Scan([], [], 99.0)]
 def test_round_trip(tmp_path, monkeypatch, codec, window):
     monkeypatch.setattr(mzmlb, "_WINDOW_VALUES", window)
     assert_reads(write_mzmlb(tmp_path / "a.mzMLb", SCANS, codec), SCANS)
+
+
+def test_blosc(tmp_path):
+    scans = random_scans(3, 2000)
+    assert_reads(write_mzmlb(tmp_path / "a.mzMLb", scans, compression=hdf5plugin.Blosc()), scans)
 
 
 def test_a_dataset_in_another_file_is_not_followed(tmp_path):
