@@ -60,6 +60,8 @@ def run(
             plot_markers(explanation, rows, plot)
         del samples, explanation  # on Windows, their mapped files could not be removed
     console.result_table(marker_table(rows))
+    if not rows:
+        console.note("found no ion that differs between the classes")
     metrics = opened.folder / METRICS
     if metrics.is_file() and (caution := marker_caution(read_json(metrics))):
         console.warn(caution)

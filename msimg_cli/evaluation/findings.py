@@ -23,7 +23,7 @@ def find(dataset: Dataset, evaluation: Evaluation, metrics: Json) -> list[Json]:
         *find_confounders(by_subject),
         *find_replicates(labelled, Plan(**metrics.get("plan", {}))),
         *_small_classes(labelled, metrics),
-        *_chance(metrics),
+        *_chance(metrics, can_shuffle=evaluation.protocol != "external"),
     ]
 
 
@@ -51,11 +51,10 @@ def _small_classes(dataset: Dataset, metrics: Json) -> list[Json]:
     return findings
 
 
-def _chance(metrics: Json) -> list[Json]:
+def _chance(metrics: Json, can_shuffle: bool) -> list[Json]:
     chance, permutation = metrics["chance"], metrics.get("permutation")
     low = metrics["intervals"]["balanced_accuracy"][0]
-    can_shuffle = not permutation and metrics["protocol"] != "external"
-    advice = " --permutations 100 gives a p-value." if can_shuffle else ""
+    advice = " --permutations 100 gives a p-value." if can_shuffle and not permutation else ""
     # With under 20 shuffles no result could reach significance, so they cannot overrule the interval.
     if permutation and 1 / (permutation["n"] + 1) < SIGNIFICANCE:
         if permutation["p_value"] <= SIGNIFICANCE:

@@ -86,7 +86,7 @@ def candidates_of(survey: Survey, most: int) -> list[Candidate]:
     if not survey.ions.boxes:
         return []
     by_variance = np.argsort(-survey.explained, kind="stable")
-    best = by_variance[survey.visible[by_variance]][: 3 * most]
+    best = by_variance[(survey.visible & survey.is_peak)[by_variance]][: 3 * most]
     found: list[Candidate] = []
     for ion in np.sort(best).tolist():  # the greatest difference first
         levels = survey.class_levels[:, ion]

@@ -14,6 +14,7 @@ from msimg_cli.parallel import Workers, spread
 
 _MOST_NEGATIVE = 0.2  # the share of negative levels beyond which a table has been centred
 _FEWEST_FOR_SCALE = 8  # ions; among fewer, the markers themselves would set the median
+_FEWEST_POINTS = 5
 _PRIOR_GROUPS = 2  # the weight of the typical ion's variance in each ion's own
 
 
@@ -143,14 +144,24 @@ class Survey:
         return np.sinh(self.class_logs) * self._floors
 
     @cached_property
+    def is_peak(self) -> np.ndarray:
+        """Whether each ion is more than a few stray points of a run, which by chance fall in one class."""
+        if self.dataset.kind == "spectra":
+            return np.ones(len(self.ions.boxes), bool)
+        values = self.dataset.load(0).values
+        weak = np.percentile(values[:: 1 + len(values) // 20_000], 25) if len(values) else 0
+        enough = self.class_levels.max(axis=0) >= _FEWEST_POINTS * weak / self.scales[0]
+        return enough if enough.any() else ~enough  # a run of a few scans has only such points
+
+    @cached_property
     def explained(self) -> np.ndarray:
         """The share of each ion's variance that lies between classes, beyond what chance gives (omega²)."""
         logs, targets = self._units
         between = np.bincount(targets) @ (self.class_logs - logs.mean(axis=0)) ** 2
         within = ((logs - self.class_logs[targets]) ** 2).sum(axis=0)
         freedom = max(len(logs) - len(self.classes), 1)
-        variance = within / freedom
-        variance = (within + _PRIOR_GROUPS * np.median(variance)) / (freedom + _PRIOR_GROUPS)
+        typical = np.median(within[self.is_peak]) / freedom
+        variance = (within + _PRIOR_GROUPS * typical) / (freedom + _PRIOR_GROUPS)
         excess = between - (len(self.classes) - 1) * variance
         return np.maximum(excess, 0) / np.maximum(between + (freedom + 1) * variance, 1e-30)
 

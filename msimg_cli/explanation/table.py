@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from msimg_cli.datasets.binning import Binning
 from msimg_cli.explanation.markers import Explanation
+from msimg_cli.explanation.points import Box
 from msimg_cli.storage import write_csv
 
 SIGNATURE = b"rank,mz_min,mz_max,rt_min_s,rt_max_s,importance,higher_in"
@@ -42,6 +44,13 @@ def _rounded(value: float) -> float:
     return float(f"{value:.4g}")
 
 
+def _feature(binning: Binning, box: Box) -> str:
+    """A column of a table goes by its own name: the window around it says only where the next ones lie."""
+    if binning.feature_names:
+        return binning.feature_names[box.left]
+    return f"m/z {binning.mz_points[box.left]:.7g}" if binning.mz_points and box.right - box.left == 1 else ""
+
+
 def marker_rows(explanation: Explanation, top: int) -> list[MarkerRow]:
     survey, binning = explanation.survey, explanation.survey.dataset.binning
     rows = []
@@ -68,7 +77,7 @@ def marker_rows(explanation: Explanation, top: int) -> list[MarkerRow]:
             log_odds=_rounded(marker.log_odds),
             variance_explained=_rounded(marker.explained),
             isotopes=candidate.isotopes,
-            feature=binning.feature_names[box.left] if binning.feature_names else "",
+            feature=_feature(binning, box),
         )
         rows.append(row)
     return rows

@@ -109,7 +109,7 @@ def plot_raw_file(path: Path, reader: str | None, target: Path) -> None:
         if timed:
             scans_in_row = np.bincount(_places(seconds, *extent[2:], height), minlength=height)
             means = image.reshape(height, width) / np.maximum(scans_in_row, 1)[:, None]
-            draw_image(axes[2], ink(means), extent, cmap="Blues")
+            draw_image(axes[2], ink(means, 99), extent, cmap="Blues")
             axes[2].set_title("Ion map")
 
 

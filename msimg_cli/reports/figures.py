@@ -38,7 +38,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.formatter.use_mathtext": False,
     "axes.formatter.useoffset": False,
-    "legend.frameon": False,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.85,
     "legend.fontsize": 8.5,
     "savefig.dpi": 130,
 }

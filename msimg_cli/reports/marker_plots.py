@@ -13,7 +13,6 @@ from msimg_cli.explanation.traces import Trace, traces_of
 from msimg_cli.reports.figures import GREY, colour, legend, picture, short, thousands
 
 _MOST_PLOTTED, _MOST_CURVES = 40, 30
-KEY = "Lines are class medians, bands hold the middle half of the samples, and the grey strip is the marker."
 _MOST_COLOURED = 4  # beyond it, only the classes with most and least of the marker stand out
 
 
@@ -21,9 +20,11 @@ def _draw_curves(
     axes: Axes, trace: Trace, window: tuple[float, float], colours: dict[int, str], names: list[str]
 ) -> None:
     """Each class's median, in a band that holds the middle half of its samples."""
-    handles, grey = [], []
+    handles, grey, tallest = [], [], 0.0
+    inside = (trace.axis >= window[0]) & (trace.axis <= window[1])
     for target in dict.fromkeys([*colours, *np.unique(trace.targets).tolist()[:_MOST_CURVES]]):
         low, median, high = np.percentile(trace.intensities[trace.targets == target], [25, 50, 75], axis=0)
+        tallest = high[inside].max(initial=tallest)
         if target in colours:
             axes.fill_between(trace.axis, low, high, color=colours[target], alpha=0.2, linewidth=0)
             handles += axes.plot(trace.axis, median, color=colours[target], linewidth=1.6)
@@ -31,16 +32,22 @@ def _draw_curves(
             grey = axes.plot(trace.axis, median, color=GREY, linewidth=0.6, zorder=1)
     own = [] if trace.own is None else axes.plot(trace.axis, trace.own, "k--", linewidth=1.2)
     names = names + ["others"] * len(grey) + ["this sample"] * len(own)
-    inside = trace.intensities[:, (trace.axis >= window[0]) & (trace.axis <= window[1])]
     bottom, top = min(axes.get_ylim()[0], 0), axes.get_ylim()[1]
-    if trace.own is None and inside.max(initial=0) > 0:
-        top = min(top, 1.5 * inside.max())  # a tall neighbour must not flatten the marker
+    if trace.own is None and tallest > 0:
+        top = min(top, 2 * tallest)  # a tall neighbour must not flatten the marker
     axes.axvspan(*window, color="#f1f3f4", zorder=0)
     across = 3 if sum(map(len, names[:3])) <= 24 else 2
     axes.set_ylim(bottom, top + 0.14 * (top - bottom) * -(-len(names) // across))  # room for the legend
     axes.set_xlim(trace.axis[0], trace.axis[-1])
     axes.xaxis.set_major_locator(MaxNLocator(4))
-    placing = {"ncols": across, "loc": "upper left", "borderpad": 0, "handlelength": 1.2, "columnspacing": 1}
+    placing = {
+        "ncols": across,
+        "loc": "upper left",
+        "borderpad": 0,
+        "frameon": False,
+        "handlelength": 1.2,
+        "columnspacing": 1,
+    }
     legend(axes, handles + grey + own, [short(name, 16) for name in names], **placing)
 
 
@@ -74,13 +81,19 @@ def draw_marker(axes: Axes, row: MarkerRow, trace: Trace, classes: Sequence[str]
     axes.set_ylabel("intensity")
 
 
+def key_to(traces: Sequence[Trace]) -> str:
+    if not traces:
+        return "No ion differs between the classes."
+    if all(len(trace.axis) == 1 for trace in traces):
+        return "Dots are samples, and lines are class medians."
+    return "Lines are class medians, bands the middle half of the samples, and the grey strip the marker."
+
+
 def plot_markers(explanation: Explanation, rows: Sequence[MarkerRow], target: Path) -> None:
     traces = traces_of(explanation, min(len(rows), _MOST_PLOTTED))
     across = 3 if len(traces) in (5, 6, 9) else max(1, min(4, len(traces)))
     down = max(1, -(-len(traces) // across))
     with picture(target, 3.7 * across, 2.7 * down + 0.3) as figure:
-        figure.supxlabel(
-            KEY if traces else "No ion differs between the classes.", size=8.5, color="#5f6368", wrap=True
-        )
+        figure.supxlabel(key_to(traces), size=8.5, color="#5f6368", wrap=True)
         for number, (row, trace) in enumerate(zip(rows, traces, strict=False), 1):
             draw_marker(figure.add_subplot(down, across, number), row, trace, explanation.survey.classes)

@@ -55,8 +55,8 @@ def _protocol(evaluation: Evaluation, metrics: Json) -> str:
 
 
 def _fitting(dataset: Dataset, evaluation: Evaluation) -> str:
-    choosers = set((dataset.patches or {}).get("chosen_by", ()))
-    if any(entry.digest in choosers for entry in evaluation.scored.entries):
+    choosers = set(dataset.chooser_digests.tolist())
+    if choosers and any(int(entry.digest, 16) in choosers for entry in evaluation.scored.entries):
         return (
             "The places of the patches were chosen beforehand, without labels, from runs that include "
             "scored ones; every other fitted step saw training samples only."

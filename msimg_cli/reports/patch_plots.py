@@ -96,20 +96,25 @@ def _draw_density(axes: Axes, runs: Dataset, settings: PatchSettings) -> None:
 
 def _draw_boxes(axes: Axes, windows: list[Window]) -> None:
     extent = np.ptp([axes.get_xlim(), axes.get_ylim()], axis=1)
-    least, labelled = _NARROWEST_BOX * extent[0], np.empty((0, 2))
+    least, label = _NARROWEST_BOX * extent[0], _LABEL_SIZE * extent
+    # Labels keep clear of each other, and of the middle lines of the best boxes.
+    taken = np.array(
+        [((w[0] + w[1]) / 2, at) for w in windows[:_GALLERY_MOST] for at in np.linspace(*w[2:], 9)]
+    )
+    clearance = np.tile(label / 2, (len(taken), 1))
     for rank, (low, high, start, end) in enumerate(windows, 1):
         width, is_best = max(high - low, least), rank <= _GALLERY_MOST
         left = (low + high - width) / 2
         line = 1.2 if is_best else 0.6
         axes.add_patch(Rectangle((left, start), width, end - start, fill=False, color=colour(1), lw=line))
         if is_best:
-            # A number stands in a corner of a wide box and beside a narrow one, clear of the others.
-            aside = _LABEL_SIZE * extent * (-0.5 if width > 5 * least else 0.5, 0.5)
+            # A number stands in a corner of a wide box and beside a narrow one.
+            aside = label * (-0.5 if width > 5 * least else 0.5, 0.5)
             places = [(left - aside[0], end - aside[1]), (left + width + aside[0], end - aside[1])]
             places += [(across, start + aside[1]) for across, _ in places]
-            clear = (p for p in places if (np.abs(labelled - p) > _LABEL_SIZE * extent).any(axis=1).all())
+            clear = (p for p in places if (np.abs(taken - p) > clearance).any(axis=1).all())
             place = next(clear, places[0])
-            labelled = np.vstack([labelled, place])
+            taken, clearance = np.vstack([taken, place]), np.vstack([clearance, label])
             axes.text(*place, str(rank), **_LABEL)
 
 

@@ -21,7 +21,7 @@ from msimg_cli.outputs import atomic_file
 from msimg_cli.reports import score_plots, wording
 from msimg_cli.reports.embedding import feature_vectors, t_sne
 from msimg_cli.reports.figures import Panel, short
-from msimg_cli.reports.marker_plots import KEY, draw_marker
+from msimg_cli.reports.marker_plots import draw_marker, key_to
 from msimg_cli.reports.methods import methods_paragraph
 from msimg_cli.storage import Json
 
@@ -149,9 +149,9 @@ def _markers(dataset: Dataset, model: Model) -> Json | None:
     rows = marker_rows(explanation, _LISTED_MARKERS)
     if not rows:
         return None
-    classes = explanation.survey.classes
+    classes, traces = explanation.survey.classes, traces_of(explanation, _PLOTTED_MARKERS)
     pictures = [
         _picture(row.place, "", draw_marker, row, trace, classes, height=2.6)
-        for row, trace in zip(rows, traces_of(explanation, _PLOTTED_MARKERS), strict=False)
+        for row, trace in zip(rows, traces, strict=False)
     ]
-    return {"table": marker_table(rows), "pictures": pictures, "key": KEY}
+    return {"table": marker_table(rows), "pictures": pictures, "key": key_to(traces)}

@@ -82,7 +82,7 @@ def draw_learning(axes: Axes, histories: Sequence[Sequence[Json]]) -> None:
     # One wild validation loss must not flatten every curve.
     axes.set(xlabel="epoch", ylabel="loss", ylim=(0, min(axes.get_ylim()[1], 3 * max(losses, default=1))))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    legend(axes, list(handles.values()), list(handles), loc="upper right")
+    legend(axes, list(handles.values()), list(handles), loc="best")
 
 
 def legend_columns(names: Sequence[str]) -> int:

@@ -79,6 +79,18 @@ def test_faint_ions_are_found_among_strong_ones(msimg, explain, tmp_path):
     assert_planted_first(explain(tmp_path / "model", tmp_path / "runs"), tmp_path / "raw")
 
 
+def test_stray_points_do_not_outrank_the_markers_of_twenty_small_classes(msimg, explain, tmp_path):
+    cohort = replace(COHORT, n_runs=60, n_classes=20, n_markers=20, noise_points=60)
+    msimg("bin", write_cohort(tmp_path / "raw", cohort), "-o", tmp_path / "runs")
+    msimg("baseline", tmp_path / "runs", "-o", tmp_path / "model", "--model", "logistic", "--folds", 3)
+    planted = rows_of(tmp_path / "raw/markers.csv")
+    for row in explain(tmp_path / "model", tmp_path / "runs", "--top", 10):
+        assert any(
+            holds(row, float(p["mz"]), float(p["rt_s"])) and row["higher_in"] == p["higher_in"]
+            for p in planted
+        )
+
+
 @pytest.mark.parametrize("training", [("baseline", "--model", "rf"), ("train", "--backbone", "lecun")])
 def test_planted_peaks_come_first(msimg, explain, tmp_path_factory, tmp_path, training):
     dataset = spectra_model(tmp_path_factory).with_name("dataset")
