@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -25,6 +25,7 @@ _COLUMNS: tuple[tuple[Scale, re.Pattern[str]], ...] = (
 )
 _MISSING = {"", "na", "n/a", "nan", "none", "null", "-", "?", "unknown"}
 _DAY_SECOND = re.compile(r"\d\d?[/.-](1[3-9]|[23]\d)[/.-]")
+_DAY_FIRST = re.compile(r"(1[3-9]|[23]\d)[/.-]\d\d?[/.-]")
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -49,25 +50,33 @@ def _days(text: str, month_first: bool) -> float:
     return (moment - _EPOCH).total_seconds() / 86400
 
 
-def _numbers(texts: Sequence[str], scale: Scale) -> np.ndarray:
+def _numbers(texts: Sequence[str], scale: Scale, month_first: bool) -> np.ndarray:
     distinct = set(texts) - {""}
     if scale == "days":
-        month_first = any(map(_DAY_SECOND.match, distinct))
         known = {text: _days(text, month_first) for text in distinct}
     else:  # "inj_012" is the twelfth
         known = {text: float(re.sub(r"^\D+", "", text).replace(",", ".")) for text in distinct}
     return np.array([known.get(text, np.nan) for text in texts])
 
 
-def _circumstance(column: str, title: str, scale: Scale, cells: Sequence[str]) -> Circumstance:
+def _readings(column: str, title: str, scale: Scale, cells: Sequence[str]) -> list[Circumstance]:
+    """One, or two where dates such as 03/04/2024 do not show which is the month."""
     texts = ["" if cell.strip().lower() in _MISSING else cell.strip() for cell in cells]
-    numbers = np.full(len(texts), np.nan)
-    if scale != "names":
-        try:
-            numbers = _numbers(texts, scale)
-        except (ValueError, OverflowError):  # "week two" still tells samples apart
-            scale = "names"
-    return Circumstance(column, title, scale, np.array(texts), numbers)
+    as_names = Circumstance(column, title, "names", np.array(texts), np.full(len(texts), np.nan))
+    if scale == "names":
+        return [as_names]
+    shown = [any(map(pattern.match, set(texts))) for pattern in (_DAY_FIRST, _DAY_SECOND)]
+    orders = [shown[1]] if any(shown) or scale != "days" else [False, True]
+    try:
+        found = [replace(as_names, scale=scale, numbers=_numbers(texts, scale, order)) for order in orders]
+    except (ValueError, OverflowError):  # "week two" still tells samples apart
+        return [as_names]
+    if np.array_equal(found[0].numbers, found[-1].numbers, equal_nan=True):
+        return found[:1]
+    return [
+        replace(reading, title=f"{title}, whose dates are ambiguous, if they are {order}")
+        for reading, order in zip(found, ("day/month", "month/day"), strict=True)
+    ]
 
 
 def circumstances_of(dataset: Dataset) -> Iterator[Circumstance]:
@@ -78,11 +87,11 @@ def circumstances_of(dataset: Dataset) -> Iterator[Circumstance]:
         cells = [entry.sample.column(column) for entry in entries]
         if scale and cells != dataset.labels:  # under --label-column, the column is the label itself
             title = "the batch" if column == "batch" else f"the sheet's column {column!r}"
-            yield _circumstance(column, title, scale, cells)
-    yield _circumstance(
+            yield from _readings(column, title, scale, cells)
+    yield from _readings(
         "acquired_at", "the acquisition date in the raw files", "days", [e.acquired_at for e in entries]
     )
-    yield _circumstance(
+    yield from _readings(
         "instrument", "the instrument named in the raw files", "names", [e.instrument for e in entries]
     )
-    yield _circumstance("n_scans", "the number of scans", "amount", [str(e.n_scans) for e in entries])
+    yield from _readings("n_scans", "the number of scans", "amount", [str(e.n_scans) for e in entries])

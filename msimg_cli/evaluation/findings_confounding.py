@@ -34,7 +34,7 @@ def find_confounders(dataset: Dataset) -> list[Json]:
     firsts = np.unique((dataset.groups * len(classes) + targets)[shuffled], return_index=True)[1]
     units = dataset.subset(shuffled[np.sort(firsts)][:_MOST_UNITS])
     findings = (_judge(circumstance, np.array(units.labels)) for circumstance in circumstances_of(units))
-    return [finding for finding in findings if finding]
+    return list({finding["column"]: finding for finding in findings if finding}.values())
 
 
 def _judge(circumstance: Circumstance, labels: np.ndarray) -> Json | None:

@@ -26,6 +26,13 @@ def test_dates_as_people_type_them(tmp_path, style):
     assert flagged(tmp_path / "mixed", **{"Acquisition Date": days[MIXED]}) == []
 
 
+@pytest.mark.parametrize(("style", "order"), [("%d/%m/%Y", "day/month"), ("%m/%d/%Y", "month/day")])
+def test_ambiguous_dates_are_read_both_ways(tmp_path, style, order):
+    days = [date(2024, month, day).strftime(style) for month in (3, 4) for day in range(1, 13)]
+    (finding,) = find_confounders(peak_table(tmp_path, LABELS, date=days))
+    assert f"ambiguous, if they are {order}" in finding["message"]
+
+
 @pytest.mark.parametrize(
     ("column", "values"),
     [
