@@ -46,7 +46,7 @@ LARGE = [
     Case("vgg9", "compact", (4000,), 64, 32),
     Case("lecun", "paper", (15_000,), 256, 256),
     Case("lenet", "paper", (4000,), 128, 256),
-    Case("resnet50", "paper", (64, 224, 224), 48, 8),
+    Case("resnet50", "paper", (64, 224, 224), 40, 8),
 ]
 
 
@@ -55,7 +55,20 @@ def settled(epoch: Callable[[], None]) -> Cost:
     return best(lambda: call(epoch), 2)
 
 
-def ours(case: Case) -> Cost:
+def profile(epoch: Callable[[], None]) -> str:
+    import torch
+
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
+        epoch()
+    times = {event.key: event.self_cpu_time_total for event in profiler.key_averages()}
+    convolving, normalising = (
+        sum(time for name, time in times.items() if word in name) / sum(times.values())
+        for word in ("convolution", "batch_norm")
+    )
+    return f"bound by oneDNN's convolutions, {convolving:.0%} of the time; batch norm takes {normalising:.0%}"
+
+
+def ours(case: Case) -> tuple[Cost, str]:
     from msimg_cli import plugins
     from msimg_cli.training import course, devices
     from msimg_cli.training.trainer import Examples, Trainer
@@ -75,7 +88,9 @@ def ours(case: Case) -> Cost:
             plugins.load("backbones", case.backbone)(case.shape, 2, case.head), np.ones(2), device, 0
         )
         assert trainer.recipe.batch_size == case.batch_size
-        return settled(epoch)
+        remark = "in bfloat16" if trainer.trunk_half else "the head in bfloat16" if trainer.head_half else ""
+        cost = settled(epoch)
+        return cost, remark if len(case.shape) == 1 else f"{remark or 'in float32'}; {profile(epoch)}"
 
 
 def theirs(case: Case) -> Cost:
@@ -104,7 +119,7 @@ def theirs(case: Case) -> Cost:
     return settled(epoch)
 
 
-def in_new_process(side: Callable[[Case], Cost], cases: list[Case]) -> list[Cost]:
+def in_new_process(side: Callable[[Case], object], cases: list[Case]) -> list:
     """Training changes how a process keeps freed memory, which must not reach the rival."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return list(pool.map(side, cases))
@@ -112,10 +127,10 @@ def in_new_process(side: Callable[[Case], Cost], cases: list[Case]) -> list[Cost
 
 def run(folder: Path, large: bool) -> Iterator[Row]:
     cases = LARGE if large else SMALL
-    for case, own, plain in zip(
+    for case, (own, remark), plain in zip(
         cases, in_new_process(ours, cases), in_new_process(theirs, cases), strict=True
     ):
         is_1d = len(case.shape) == 1
         name = f"An epoch of `{case.backbone}`" + (f", {case.head} head" if is_1d else "")
         size = f"{case.n_training} × " + " × ".join(f"{side:,}" for side in case.shape)
-        yield Row(name, size, own, "a plain float32 loop", plain, 2 if is_1d else 3)
+        yield Row(name, size, own, "a plain float32 loop", plain, 2 if is_1d else 3, remark=remark)

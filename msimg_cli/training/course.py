@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
 from msimg_cli.console import note
+from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.splits import split_off
 from msimg_cli.storage import Json
@@ -79,20 +80,17 @@ class _Course:
 
 
 def train_network(
-    network: Network,
-    features: Sequence[Any],
-    validation_features: Sequence[Any] | None,
-    task: Task,
-    device: torch.device,
+    network: Network, features_of: Callable[[Dataset], Sequence[Any]], task: Task, device: torch.device
 ) -> Json:
     """Train `network` in place on the features of `task.training`, and return the details of the fit."""
+    features = features_of(task.training)
     targets, epochs = task.training.targets(task.classes), network.recipe.epochs
     everything = Examples(features, targets, np.arange(len(targets)))
     class_weights = len(targets) / len(task.classes) / np.bincount(targets)
     course = _Course(Trainer(network, class_weights, device, task.seed), task)
-    if task.validation and validation_features:
+    if task.validation:
         held = task.validation.targets(task.classes)
-        course.search(everything, Examples(validation_features, held, np.arange(len(held))), epochs)
+        course.search(everything, Examples(features_of(task.validation), held, np.arange(len(held))), epochs)
     else:
         kept, held = split_off(targets, task.training.groups, VALIDATION_FRACTION, task.seed)
         closing = math.ceil(epochs * CLOSING_SHARE)

@@ -32,6 +32,14 @@ def _in_order(module: nn.Module) -> list[nn.Module]:
     return [module]
 
 
+def split(network: Network, cut: int) -> tuple[Network, Network]:
+    """The trunk's first `cut` layers, and the rest with the head. Both share their weights with `network`."""
+    layers = _in_order(network.trunk)
+    rest = _Rest(nn.Sequential(*layers[cut:]), network.head, replace(network.recipe, augment=False))
+    rest.trunk_is_frozen = network.trunk_is_frozen
+    return Network(nn.Sequential(*layers[:cut]), nn.Identity()).eval(), rest
+
+
 def freeze(network: Network, extent: Freeze) -> tuple[Network, Network]:
     """Freeze `network`, and give its layers as two networks: those before any that learns, and the rest.
 
@@ -52,9 +60,7 @@ def freeze(network: Network, extent: Freeze) -> tuple[Network, Network]:
             raise MsimgError("this trunk has no convolution to leave free; use --freeze all or none")
         cut, last = convolutions[-1]
         last.requires_grad_(True)
-    rest = _Rest(nn.Sequential(*layers[cut:]), network.head, replace(network.recipe, augment=False))
-    rest.trunk_is_frozen = True
-    return Network(nn.Sequential(*layers[:cut]), nn.Identity()).eval(), rest
+    return split(network, cut)
 
 
 class FrozenFeatures:
@@ -69,8 +75,8 @@ class FrozenFeatures:
         layers: Callable[[Tensor], Tensor],
         name: Hashable,
         preparation: Preparation,
-        dataset: Dataset,
         device: torch.device,
+        dataset: Dataset,
     ) -> Sequence[Any]:
         """`name` is equal only for equal `layers`."""
         key = name, preparation.key, dataset.path, dataset.step_name

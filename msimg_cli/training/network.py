@@ -19,6 +19,7 @@ class Recipe:
     keep_best: Literal["loss", "accuracy"] = "loss"
     augment: bool = True  # for images and stacks of patches only
     min_steps: int = 150  # patience is not counted before this many steps
+    fixed_layers: int = 0  # the trunk's first layers, if they never change: their output is computed once
 
 
 def parameter_count(module: nn.Module) -> int:

@@ -16,6 +16,7 @@ from msimg_cli.preparation import Preparation, check_accepts
 from msimg_cli.training import devices
 from msimg_cli.training.course import train_network
 from msimg_cli.training.features import prepare
+from msimg_cli.training.freezing import FrozenFeatures, split
 from msimg_cli.training.learner import Fit, Member, Task
 from msimg_cli.training.network import Network, Recipe
 from msimg_cli.training.network_classifier import NetworkClassifier
@@ -88,12 +89,14 @@ class NetworkLearner:
 
     def fit(self, task: Task) -> Fit:
         preparation = Preparation.fit(self.representation_for(task.training), task.training, self.options)
-        features = prepare(preparation, task.training)
-        validation = prepare(preparation, task.validation) if task.validation else None
-        shape = tuple(features[0].shape)
+        shape = tuple(preparation.transform(task.training.load(0)).shape)
         with devices.claim(self.settings.device, task.folder.parent) as device:
             network = self.build(shape, task)
-            details = train_network(network, features, validation, task, device)
+            learning, features_of = network, partial(prepare, preparation)
+            if network.recipe.fixed_layers:
+                fixed, learning = split(network, network.recipe.fixed_layers)
+                features_of = partial(FrozenFeatures().of, fixed, self.backbone, preparation, device)
+            details = train_network(learning, features_of, task, device)
         backbone = plugins.canonical_name("backbones", self.backbone)
         classifier = NetworkClassifier(network, backbone, self.settings.head, shape, device)
         return Fit([Member(preparation, classifier)], details)

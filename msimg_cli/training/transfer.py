@@ -1,6 +1,7 @@
 """A new head on a trained trunk."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -94,16 +95,13 @@ class TransferLearner:
 
     def _descend(self, network: Network, preparation: Preparation, task: Task, device: torch.device) -> Json:
         """Train by gradient descent whatever is not frozen."""
-        parts = task.training, task.validation
         if self.freeze != "none":
             frozen, rest = freeze(network, self.freeze)
             size = 4 * np.prod(_output_shape(frozen, preparation, task.training, device))
             if size * len(task.training) <= _MOST_KEPT_BYTES:
-                kept = [
-                    part and self._frozen.of(frozen, self.freeze, preparation, part, device) for part in parts
-                ]
-                return train_network(rest, *kept, task, device)
-        return train_network(network, *(part and prepare(preparation, part) for part in parts), task, device)
+                kept = partial(self._frozen.of, frozen, self.freeze, preparation, device)
+                return train_network(rest, kept, task, device)
+        return train_network(network, partial(prepare, preparation), task, device)
 
     def _solve(
         self, network: Network, preparation: Preparation, task: Task, device: torch.device
@@ -111,7 +109,7 @@ class TransferLearner:
         shape = _output_shape(Network(network.trunk, nn.Identity()), preparation, task.training, device)
         pooling = ridge_head.pooling_for(shape, len(task.training))
         kept = self._frozen if self.freeze == "all" else FrozenFeatures()
-        features = kept.of(Network(network.trunk, pooling), repr(pooling), preparation, task.training, device)
+        features = kept.of(Network(network.trunk, pooling), repr(pooling), preparation, device, task.training)
         return nn.Sequential(pooling, ridge_head.solve_head(features, task))
 
     def fit(self, task: Task) -> Fit:

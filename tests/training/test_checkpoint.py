@@ -57,7 +57,7 @@ def test_a_fit_stopped_after_every_epoch_equals_one_that_never_was(tmp_path, mon
         network = Network(trunk, nn.Linear(4 * 18 * 18, 2), recipe)
         (tmp_path / name).mkdir(exist_ok=True)
         task = Task(dataset, sorted(set(dataset.labels)), 0, "fit", tmp_path / name)
-        return train_network(network, stacks, None, task, CPU), network.state_dict()
+        return train_network(network, lambda _: stacks, task, CPU), network.state_dict()
 
     expected, weights = fit("whole")
     monkeypatch.setattr(checkpoint, "INTERVAL_S", 0)

@@ -37,7 +37,7 @@ def course(tmp_path, monkeypatch):
         monkeypatch.setattr(Trainer, "validate", validate)
         validation = dataset if own_validation else None
         task = Task(dataset, sorted(set(dataset.labels)), 0, "fit", tmp_path, validation)
-        details = train_network(network, list(dataset), validation and list(dataset), task, CPU)
+        details = train_network(network, list, task, CPU)
         return details, int(torch.round(network.head.bias)), epochs, held
 
     run.groups = dataset.groups

@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from builders.processes import contents
 from msimg_cli.training import network_size
 from msimg_cli.training.network_classifier import NetworkClassifier
 from msimg_cli.training.network_learner import NetworkLearner
+from msimg_registry.backbones import patchnet
 
 QUICK = "--folds", 2, "--epochs"
 
@@ -25,6 +27,16 @@ def test_patchnet_learns_from_runs(msimg, tmp_path):
     patches = "--patches", 2, "--patch-size", 24, "--window", 16
     msimg("train", runs(tmp_path / "d", 24).path, "-o", tmp_path / "m", "--backbone", "patchnet", *patches)
     assert stored(tmp_path / "m", "metrics.json")["accuracy"] > 0.9
+
+
+def test_keeping_the_output_of_fixed_layers_changes_no_weight(msimg, tmp_path, monkeypatch):
+    train = "train", runs(tmp_path / "d").path, "--backbone", "patchnet", "--patch-size", 24, *QUICK, 3, "-o"
+    msimg(*train, tmp_path / "kept")
+    monkeypatch.setattr(patchnet, "RECIPE", replace(patchnet.RECIPE, fixed_layers=0))
+    msimg(*train, tmp_path / "plain")
+    kept, plain = weights_of(tmp_path / "kept"), weights_of(tmp_path / "plain")
+    for name in plain:
+        np.testing.assert_allclose(kept[name], plain[name], atol=1e-6)
 
 
 def test_one_seed_repeats_exactly_and_another_differs(msimg, tmp_path):

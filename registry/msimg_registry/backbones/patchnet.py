@@ -10,7 +10,15 @@ from msimg_cli.errors import MsimgError
 from msimg_cli.training.network import Network, Recipe
 from msimg_registry.backbones.heads import WideLinear
 
-RECIPE = Recipe(learning_rate=1e-3, weight_decay=1e-3, batch_size=16, epochs=48, augment=False, min_steps=60)
+RECIPE = Recipe(
+    learning_rate=1e-3,
+    weight_decay=1e-3,
+    batch_size=16,
+    epochs=48,
+    augment=False,
+    min_steps=60,
+    fixed_layers=1,
+)
 ROWS, COLUMNS = 16, 32  # a patch is summed down to at most this many cells before the convolution
 FILTERS, TIME_POOL, MZ_POOL = 8, 4, 2
 _FAINT = 1e-3  # on the normalised scale; above it the network sees ratios
