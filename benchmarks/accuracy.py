@@ -26,9 +26,9 @@ LEARNERS = {
     "auto": AutoLearner(),
     "lecun": NetworkLearner("lecun"),
     "lecun, as published": NetworkLearner("lecun", settings=NetworkSettings("paper")),
-    "random forest": BaselineLearner("rf", "minmax", tune=True),
-    "SVM": BaselineLearner("svm", "minmax", tune=True),
-    "LDA": BaselineLearner("lda", "minmax", tune=True),
+    "random forest": BaselineLearner("rf", "minmax"),
+    "SVM": BaselineLearner("svm", "minmax"),
+    "LDA": BaselineLearner("lda", "minmax"),
     "MaldiDeepKit's CNN": MaldiDeepKitCnn(),
 }
 
@@ -90,8 +90,13 @@ def _tables(datasets: dict, learners: dict, scorer: Scorer, more_seeds: list[int
     yield table("Balanced accuracy", ["Model", *datasets, "Mean error"], rows)
     rows = [_doubt_row(name, score) for name, score in zip(datasets, scores("auto"), strict=True) if score]
     yield table(
-        "Doubt of auto", ["Set", "Calibration error", "Wrong among uncertain", "Wrong among ok"], rows
+        "Doubt of auto", ["Set", "Calibration error", "Wrong among uncertain", "Wrong among the rest"], rows
     )
+
+
+def _sheet(folder: Path, cohort: Cohort) -> Path:
+    """Files that are written again count as new, and their scores would be too."""
+    return folder / "samples.csv" if (folder / "samples.csv").exists() else write_cohort(folder, cohort)
 
 
 def main() -> None:
@@ -111,8 +116,7 @@ def main() -> None:
         datasets = {name: binned(asked.spectra / f"{name}.csv.gz", asked.work) for name in asked.sets}
         print(*_tables(datasets, LEARNERS, scorer, asked.seeds), sep="\n", flush=True)
     if asked.simulated:
-        sheets = {name: write_cohort(asked.work / name, cohort) for name, cohort in COHORTS.items()}
-        datasets = {name: binned(sheet, asked.work) for name, sheet in sheets.items()}
+        datasets = {name: binned(_sheet(asked.work / name, own), asked.work) for name, own in COHORTS.items()}
         print(*_tables(datasets, RUN_LEARNERS, scorer, asked.seeds), sep="\n")
 
 
