@@ -76,7 +76,8 @@ def check_training(environment: Environment, source: str, name: str) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        environment, git_url = Environment(Path(folder)), f"git+{ROOT.as_uri()}"
+        environment = Environment(Path(folder))
+        git_url = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips insist on a host
         environment.pip("wheel", "--no-deps", git_url)
         (wheel,) = Path(folder).glob("*.whl")
         print(f"{wheel.name}: {wheel.stat().st_size / 1e6:.1f} MB")
