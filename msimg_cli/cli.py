@@ -63,9 +63,7 @@ def _explain(failure: Exception) -> str | None:
     if isinstance(failure, OSError):
         return f"{failure.filename}: {failure.strerror}" if failure.filename else str(failure)
     if isinstance(failure, ModuleNotFoundError) and (failure.name or "").split(".")[0] in TRAINING_PACKAGES:
-        return (
-            f'this command needs {failure.name}; install msimg with its train extra: pip install ".[train]"'
-        )
+        return 'this command needs the train extra of msimg; install it with: pip install ".[train]"'
     if isinstance(failure, MemoryError) or type(failure).__name__ == "OutOfMemoryError":
         return "out of memory; try fewer --jobs, a smaller --batch-size or larger bins"
     return None

@@ -141,7 +141,7 @@ def output_folder(target: Path, kind: FolderKind, force: bool, job: str) -> Iter
             job_file.write_text(job, encoding="utf-8")
         try:
             yield draft
-        except MsimgError as failure:
+        except (MsimgError, ModuleNotFoundError) as failure:
             if not isinstance(failure, WorkStoppedError):
                 shutil.rmtree(draft, ignore_errors=True)
             raise

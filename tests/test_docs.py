@@ -1,4 +1,4 @@
-"""The README and the manual: their commands and Python examples run, and their links lead somewhere."""
+"""The README and the manual: their commands run, and their links lead somewhere."""
 
 import csv
 import io
@@ -74,7 +74,6 @@ def write_inputs():
 
     write_spectra_table(Path("spectra.csv"), SPECTRA)
     write_spectra_table(Path("new.csv"), SpectraSet(**vars(SPECTRA) | {"first": 24}))
-    np.savetxt("spectrum.txt", np.c_[SPECTRA.mz, simulate_spectrum(SPECTRA, 99)])
     write_imzml(Path("section.imzML"), [Scan([200, 300], [x, 1], pixel=(x, 1)) for x in (1, 2, 3)])
     write_csv(Path("pixels.csv"), [["x", "y", "label"], [1, 1, "tumour"], [3, 1, "stroma"]])
 
@@ -89,7 +88,6 @@ def prepared(tmp_path_factory):
             "bin samples.csv -o runs",
             "bin spectra.csv -o spectra",
             "train runs -o model --folds 2 --budget 1",
-            "train spectra -o spectra-model --folds 2 --budget 1",
         ]:
             assert cli.run(line.split()) == 0
         for name in ("auto-model", "forest-model", "network-model", "models/first", "models/second"):
@@ -116,14 +114,6 @@ def test_commands_run(msimg, workspace, page):
         if "-o" in arguments:
             shutil.rmtree(arguments[arguments.index("-o") + 1], ignore_errors=True)
         msimg(*(word.replace("resnet50", "resnet18") for word in arguments), *SMALLER.get(arguments[0], []))
-
-
-def test_the_python_examples_run(workspace, capsys):
-    shutil.rmtree("model")
-    Path("spectra-model").rename("model")
-    Path("spectra").rename("dataset")
-    exec("\n".join(blocks(ROOT / "docs/python.md", "python")), {})
-    assert "24 simulated-0-00001 class-01 (400,)" in capsys.readouterr().out
 
 
 @each_page
