@@ -88,10 +88,7 @@ def try_discriminants(
             scores, divisors = held_out[design]
             for penalty, own in zip(PENALTIES, scores, strict=True):
                 evidence, accuracy, tuning = _calibrated(Tuning(design, penalty), own, divisors, noise, folds)
-                yield Trial(
-                    evidence + _log_prior(tuning, len(MODELS[name])),
-                    accuracy,
-                    partial(final.member, name, tuning),
-                )
+                evidence += _log_prior(tuning, len(MODELS[name]))
+                yield Trial(evidence, accuracy, partial(final.member, name, tuning))
 
     return [max(trials(name), key=lambda trial: trial.evidence) for name in models]

@@ -16,10 +16,10 @@ def try_network(learner: Learner, task: Task, folds: InnerFolds) -> Trial:
         folder.mkdir(exist_ok=True)
         return learner.fit(replace(own, title=f"{task.title}, {learner.name}, {part}", folder=folder))
 
-    held_out = [
-        fit(
+    held_out = []
+    for number, (kept, held) in enumerate(folds.splits, 1):
+        inner = fit(
             f"inner fold {number}", replace(task, training=folds.samples.subset(kept), validation=None)
-        ).probabilities(folds.samples.subset(held))
-        for number, (kept, held) in enumerate(folds.splits, 1)
-    ]
+        )
+        held_out.append(inner.probabilities(folds.samples.subset(held)))
     return Trial(*folds.judge(np.concatenate(held_out)), lambda: fit("all samples", task).members[0])
