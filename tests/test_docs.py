@@ -18,7 +18,7 @@ from builders.mzml import write_imzml
 from builders.scans import Scan
 from msimg_cli import cli
 from msimg_cli.simulation.cohort import Cohort, write_cohort
-from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum, write_spectra_table
+from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 from msimg_cli.storage import write_csv
 
 ROOT = Path(__file__).parents[1]
