@@ -47,6 +47,12 @@ def _wide_table(folder: Path, name: str) -> Path:
     return found[0]
 
 
+def _simulated(folder: Path) -> Path:
+    """Written once: to `bin`, a file that was written again is another file, and its scores would be lost."""
+    sheet = folder / "samples.csv"
+    return sheet if sheet.exists() else write_cohort(folder, SIMULATED)
+
+
 def _print_tables(asked: argparse.Namespace) -> None:
     def scorer(papers_protocol: str) -> Scorer:
         plan = Plan(asked.protocol or papers_protocol, asked.folds, asked.repeats, asked.seed)
@@ -61,7 +67,7 @@ def _print_tables(asked: argparse.Namespace) -> None:
             SpectraStudy(chain, targets, asked.most_bins, settings, scorer("repeated"))
         ):
             print(table, flush=True)
-    simulated = [write_cohort(asked.work / "simulated", SIMULATED)] if asked.simulated else []
+    simulated = [_simulated(asked.work / "simulated")] if asked.simulated else []
     patches, settings = PatchSettings(asked.patches, asked.patch_size), NetworkSettings(epochs=asked.epochs)
     for cohort in [*asked.runs, *simulated]:
         print(cohort_table(cohort, patches, settings, scorer("holdout")), flush=True)

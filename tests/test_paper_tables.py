@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from msimg_cli.simulation.cohort import Cohort, write_cohort
+from msimg_cli.simulation.cohort import Cohort
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 
 CELL = re.compile(r"\d\.\d\d \(\d\.\d\d–\d\.\d\d\)")
@@ -56,10 +56,12 @@ def test_the_tables_of_spectra_are_filled_and_a_second_run_computes_nothing(pape
     assert "epoch" not in said and "CPU s" not in said
 
 
-def test_a_cohort_of_runs_gets_peak_lists_against_patches(papers, tmp_path):
-    sheet = write_cohort(tmp_path / "cohort", Cohort(n_runs=8, n_scans=80, n_compounds=20, noise_points=5))
+def test_a_cohort_of_runs_gets_peak_lists_against_patches(papers, monkeypatch):
+    monkeypatch.setattr("papers.SIMULATED", Cohort(n_runs=8, n_scans=80, n_compounds=20, noise_points=5))
     skipped = "rf|lda|resnet|densenet", "b0.* peaks"
-    tables, _ = papers("--runs", sheet, "--patches", 2, "--patch-size", 32, "--skip", *skipped)
+    arguments = "--simulated", "--patches", 2, "--patch-size", 32, "--skip", *skipped
+    tables, _ = papers(*arguments)
+    assert papers(*arguments) == (tables, "")
     rows = {row[0]: filled(row[1:]) for row in tables["Peak lists against patches"]}
     assert rows["svm"] == [True] * 4 + [False] * 2
     assert rows["efficientnet-b0"] == [False] * 4 + [True] * 2
@@ -71,6 +73,6 @@ def test_a_gain_is_paired_and_is_bold_only_if_every_resample_agrees():
     def score(right):
         return {"answers": [2] * len(right), "right": right}
 
-    assert gain_cell([score([2, 1] * 5)], [score([1, 0] * 5)]) == "**+0.50 (+0.50 to +0.50)**"
-    assert gain_cell([score([2, 0])], [score([0, 2])]) == "+0.00 (-1.00 to +1.00)"
+    assert gain_cell([score([2, 1] * 5)], [score([1, 0] * 5)]) == "**+50.0 (+50.0 to +50.0)**"
+    assert gain_cell([score([2, 0])], [score([0, 2])]) == "+0.0 (-100.0 to +100.0)"
     assert gain_cell([None], [score([1])]) == "–"

@@ -34,9 +34,9 @@ def run(folder: Path, large: bool) -> Iterator[Row]:
     parallel.configure(1)
     try:
         with threadpool_limits(1):
-            problem = problem_of(450, 8000) if large else problem_of(150, 2000)
+            problem = problem_of(300, 6000) if large else problem_of(150, 2000)
             for model in ("svm", "lda", "logistic", "plsda"):
                 yield compare(model, problem)
-            yield compare("rf", problem_of(150, 1000) if large else problem_of(60, 250))
+            yield compare("rf", problem_of(120, 500) if large else problem_of(48, 200))
     finally:
         parallel.configure(None)

@@ -91,16 +91,21 @@ def gain(scores: Sequence[Score], others: Sequence[Score]) -> tuple[float, float
     return gained.sum() / answers.sum(), low, high
 
 
+def direction(found: tuple[float, float, float]) -> int:
+    """1 or -1 if the whole interval of a gain lies on that side of 0, else 0."""
+    return int(found[1] > 1e-9) - int(found[2] < -1e-9)
+
+
 def cell(score: Score, metric: str = "accuracy") -> str:
     return "{:.2f} ({:.2f}–{:.2f})".format(score[metric], *score["intervals"][metric]) if score else NOT_RUN
 
 
 def gain_cell(scores: Sequence[Score], others: Sequence[Score]) -> str:
-    """Bold if the interval leaves out 0."""
+    """In percentage points, and bold if the interval leaves out 0."""
     if (found := gain(scores, others)) is None:
         return NOT_RUN
-    text = "{:+z.2f} ({:+z.2f} to {:+z.2f})".format(*found)
-    return f"**{text}**" if found[1] > 0 or found[2] < 0 else text
+    text = "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*(100 * value for value in found))
+    return f"**{text}**" if direction(found) else text
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -13,7 +13,18 @@ from msimg_cli.training.learner import Learner
 from msimg_cli.training.network_settings import NetworkSettings
 from msimg_cli.training.transfer import TransferLearner
 from msimg_cli.training.trunks import open_trunk
-from paper_tables.scores import NOT_RUN, Score, Scorer, binned, cell, gain, gain_cell, name_of, table
+from paper_tables.scores import (
+    NOT_RUN,
+    Score,
+    Scorer,
+    binned,
+    cell,
+    direction,
+    gain,
+    gain_cell,
+    name_of,
+    table,
+)
 
 BACKBONES, MODELS = ("lecun", "lenet", "vgg9"), ("svm", "rf", "lda")
 STAGES = {"scratch": 0, "untrained": 0, "transfer": 1, "scenario A": 2, "scenario B": 3}  # of the chain
@@ -153,7 +164,7 @@ def _bin_sizes(fine: Scores, coarse: Scores) -> str:
 def _tally(sizes: dict[str, Scores]) -> str:
     def counts(scores: Scores, other: str) -> list[int]:
         gains = [gain([row[method]], [row[other]]) for row in scores.values() for method in PRETRAINED]
-        signs = [int(found[1] > 0) - int(found[2] < 0) for found in gains if found]
+        signs = [direction(found) for found in gains if found]
         return [signs.count(sign) for sign in (1, 0, -1)]
 
     rows = [
@@ -163,6 +174,17 @@ def _tally(sizes: dict[str, Scores]) -> str:
     ]
     header = ["Bins", "Against", "Better", "Interval includes 0", "Worse"]
     return table("How often a pretrained trunk did better", header, rows)
+
+
+def _exceptions(sizes: dict[str, Scores]) -> str:
+    rows = [
+        [size, *key, method, gain_cell([row[method]], [row["untrained"]])]
+        for size, scores in sizes.items()
+        for (key, row), method in product(scores.items(), PRETRAINED)
+        if (found := gain([row[method]], [row["untrained"]])) and direction(found)
+    ]
+    header = ["Bins", "Target", "Network", "Method", "Gain on untrained"]
+    return table("Where it differed from the untrained trunk", header, rows)
 
 
 def spectra_tables(study: SpectraStudy) -> Iterator[str]:
@@ -178,3 +200,4 @@ def spectra_tables(study: SpectraStudy) -> Iterator[str]:
     yield _against_classical(fine, classical)
     yield _bin_sizes(*scores.values())
     yield _tally(scores)
+    yield _exceptions(scores)
