@@ -1,4 +1,4 @@
-"""Networks on labels drawn at random for each group. Replicates are near copies, so a leak would score high."""
+"""Networks on labels drawn at random for each group. Replicates are near copies, so a leak would show."""
 
 import numpy as np
 import pytest
