@@ -1,4 +1,4 @@
-"""Time and peak memory of each command on simulated data of the usual size, and of ten times that."""
+"""Each command on one core, on simulated data of the usual size and of ten times that."""
 
 import argparse
 import tempfile
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import timing
 from msimg_cli.simulation.cohort import Cohort, write_cohort
+from msimg_cli.simulation.demo import arguments_of
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 
 # A word that starts with @ is a path in the working folder.
@@ -42,7 +43,7 @@ def costs(kind: str, count: int) -> Iterator[timing.Cost]:
         else:
             write_spectra_table(folder / "table.csv", SpectraSet(n_spectra=count))
         for line in COMMANDS[kind]:
-            yield timing.msimg(*(folder / word[1:] if word[0] == "@" else word for word in line.split()))
+            yield timing.msimg(*arguments_of(line, folder), threads=1)
 
 
 def main() -> None:
@@ -56,7 +57,7 @@ def main() -> None:
         ):
             words = [word for word in line.split() if word[0] != "@" and word not in ("-o", "--patches")]
             shown = " ".join(words[:1] if words[0] == "select-patches" else words)
-            cells = [f"{cost.wall_s:.1f} s, {cost.peak_mb:,.0f} MB" for cost in pair]
+            cells = [f"{cost.cpu_s:.1f} CPU s, {cost.peak_mb:,.0f} MB" for cost in pair]
             print(f"| `{shown}` | {' | '.join(cells)} |", flush=True)
 
 

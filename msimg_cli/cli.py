@@ -93,8 +93,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a cp1252 console cannot show every label
             stream.reconfigure(errors="backslashreplace")
-    # Imports make many objects and little garbage, so searching them for cycles is mostly wasted.
-    gc.set_threshold(50_000)
     status = run(sys.argv[1:])
-    gc.freeze()
+    gc.freeze()  # or leaving would search every object of torch and numba for cycles
     sys.exit(status)

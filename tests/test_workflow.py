@@ -3,9 +3,13 @@
 import csv
 import io
 import json
+import resource
 import subprocess
+import sys
 
 import pytest
+
+from msimg_cli.simulation.cohort import Cohort, write_cohort
 
 
 def test_the_demo_finds_its_markers_and_classifies_new_runs(installed_command, tmp_path):
@@ -45,3 +49,26 @@ def test_real_runs_go_through_with_no_option_but_paths(msimg, tmp_path, public_d
     assert [row["sample"] for row in scored] == json.loads(patches.read_text())["test_samples"]
     for row in scored:
         assert float(answers[row["sample"]]["p_KO"]) == pytest.approx(float(row["p_KO"]), abs=1e-3)
+
+
+def test_a_cohort_of_more_runs_than_files_may_be_open(tmp_path):
+    write_cohort(tmp_path / "raw", Cohort(n_runs=120, n_scans=20, mz_max=110, n_compounds=8, noise_points=2))
+    lines = [
+        "bin raw/samples.csv -o runs",
+        "select-patches runs -o patches.json --patches 2 --patch-size 8 --align",
+        "build-tensors runs --patches patches.json -o tensors",
+        "train runs -o model --folds 2 --budget 1",
+        "train tensors -o network --folds 2 --backbone patchnet --epochs 1",
+        "predict network tensors",
+        "explain model runs",
+        "explain network tensors",
+    ]
+    program = f"from msimg_cli import cli\nfor line in {lines}: assert cli.run(line.split()) == 0, line"
+    ended = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (80, 80)),
+        capture_output=True,
+        text=True,
+    )
+    assert ended.returncode == 0, ended.stderr

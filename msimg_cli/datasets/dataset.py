@@ -112,7 +112,8 @@ class Dataset:
         last_name, arrays = self._last_shard[0]
         if last_name != name:
             arrays = read_arrays(shard_path(self.path, name))[0]
-            self._last_shard[0] = name, arrays
+            if self.kind == "spectra":  # only they share shards, and a kept map holds its file open
+                self._last_shard[0] = name, arrays
         return arrays
 
     def __getstate__(self) -> Json:
