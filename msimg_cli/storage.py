@@ -74,13 +74,14 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], facts: Json | Non
 _DTYPES = {"F": "f", "I": "i", "U": "u"}
 
 
-def read_arrays(path: Path) -> tuple[Arrays, Json]:
+def read_arrays(path: Path, with_facts: bool = True) -> tuple[Arrays, Json]:
     """The arrays of a safetensors file as read-only maps, which cost nothing until used, and its facts."""
     try:
         content = np.memmap(path, np.uint8, "r").view(np.ndarray)
         start = 8 + int(content[:8].view("<u8")[0])
         header = json.loads(content[8:start].tobytes())
-        facts = json.loads((header.pop("__metadata__", None) or {}).get("facts", "{}"))
+        metadata = header.pop("__metadata__", None) or {}
+        facts = json.loads(metadata.get("facts", "{}")) if with_facts else {}
         arrays = {}
         for name, entry in header.items():
             code = entry["dtype"]

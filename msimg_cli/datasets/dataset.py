@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -26,6 +26,7 @@ from msimg_cli.storage import Arrays, Json, read_arrays, read_versioned
 
 Kind = Literal["runs", "spectra", "tensors"]
 R = TypeVar("R")
+_OPEN_SHARDS = 24
 
 
 def run_of(shard: Arrays, binning: Binning) -> Run:
@@ -104,17 +105,11 @@ class Dataset:
         return self.step(sample) if self.step else sample
 
     @cached_property
-    def _last_shard(self) -> list[tuple[str, Arrays]]:
-        return [("", {})]
-
-    def shard(self, name: str) -> Arrays:
-        """The arrays as they are stored."""
-        last_name, arrays = self._last_shard[0]
-        if last_name != name:
-            arrays = read_arrays(shard_path(self.path, name))[0]
-            if self.kind == "spectra":  # only they share shards, and a kept map holds its file open
-                self._last_shard[0] = name, arrays
-        return arrays
+    def shard(self) -> Callable[[str], Arrays]:
+        """From a shard's name to its arrays as they are stored."""
+        # Only spectra share shards, and each map that is kept holds a file open.
+        remember = lru_cache(_OPEN_SHARDS if self.kind == "spectra" else 0)
+        return remember(partial(_arrays_of, self.path))
 
     def __getstate__(self) -> Json:
         """Workers get the folder's path and the entries, not mapped arrays."""
@@ -135,6 +130,10 @@ class Dataset:
     def mapped(self, step: Callable[[Any], Any], name: str) -> Dataset:
         """A view in which each sample has passed through `step`, which `name` identifies."""
         return replace(self, step=step, step_name=name)
+
+
+def _arrays_of(folder: Path, shard: str) -> Arrays:
+    return read_arrays(shard_path(folder, shard), with_facts=False)[0]
 
 
 def _on_first(function: Callable[..., R], arguments: tuple[Any, ...], dataset: Dataset) -> R:

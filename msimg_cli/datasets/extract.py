@@ -99,11 +99,10 @@ def samples_of(piece: Piece, facts: Facts) -> list[Sample]:
     if facts.places == [[]]:
         return rows
     whole, pixels = rows[0], piece.pixels if isinstance(piece, RawFile) else None
-    parts = [
-        pixels[place[0], place[1]] if pixels else replace(whole, id=f"{whole.id}#{'_'.join(map(str, place))}")
-        for place in facts.places
-    ]
-    return [replace(part, group=part.group or whole.id) for part in parts]
+    if pixels:
+        return [replace(pixels[x, y], group=pixels[x, y].group or whole.id) for x, y in facts.places]
+    names = (f"{whole.id}#{'_'.join(map(str, place))}" for place in facts.places)
+    return [replace(whole, id=name, group=whole.group or whole.id) for name in names]
 
 
 def off_grid(piece: Piece, facts: Facts, binning: Binning, run: Run) -> str:

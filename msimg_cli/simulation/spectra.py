@@ -1,6 +1,7 @@
 """Simulated profile spectra: peaks on a falling baseline, with noise, mass drift and markers."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -62,5 +63,5 @@ def write_spectra_table(path: Path, study: SpectraSet) -> Path:
 
     path.parent.mkdir(parents=True, exist_ok=True)
     numbers = range(study.first, study.first + study.n_spectra)
-    write_csv(path, [["sample", "label", "group", *study.mz.tolist()], *map(row, numbers)])
+    write_csv(path, chain([["sample", "label", "group", *study.mz.tolist()]], map(row, numbers)))
     return path
