@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from msimg_cli.console import progress
 from msimg_cli.errors import UsageError, WorkStoppedError
+from msimg_cli.memory import keep_freed_blocks
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,6 +29,7 @@ _pool = _Pool()
 
 def configure(jobs: int | None, cluster: str | None = None) -> None:
     """Set, for this process, how many cores work is spread over, and the Dask scheduler if any."""
+    keep_freed_blocks()
     _pool.jobs = jobs
     if cluster:
         try:
@@ -73,6 +75,7 @@ def _start_worker(parent: int) -> None:
 
 def _run_with(jobs: int | None, function: Callable[[T], R], item: T) -> R:
     """A Dask worker does not know how many others share its machine, so it takes one core unless told."""
+    keep_freed_blocks()
     _pool.jobs = jobs or _jobs_from_environment() or 1
     return function(item)
 

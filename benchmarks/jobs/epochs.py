@@ -1,6 +1,7 @@
 """An epoch of each network, with loading, augmentation and validation. The inputs are random."""
 
 import multiprocessing
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -22,6 +23,11 @@ class Case:
     shape: tuple[int, ...]
     n_training: int  # a quarter as many validate
     batch_size: int
+
+    @property
+    def cores(self) -> int:
+        """As many as `train` gives one fold: under a compact head, each fold has a core of its own."""
+        return 1 if self.head == "compact" else os.cpu_count()
 
     def samples(self) -> tuple[list, np.ndarray]:
         random, count = np.random.default_rng(0), self.n_training * 5 // 4
@@ -69,7 +75,7 @@ def profile(epoch: Callable[[], None]) -> str:
 
 
 def ours(case: Case) -> tuple[Cost, str]:
-    from msimg_cli import plugins
+    from msimg_cli import parallel, plugins
     from msimg_cli.training import course, devices
     from msimg_cli.training.trainer import Examples, Trainer
 
@@ -83,6 +89,7 @@ def ours(case: Case) -> tuple[Cost, str]:
         trainer.measure_norms(training, course.NORM_SAMPLES)
         trainer.validate(validation)
 
+    parallel.configure(case.cores)
     with tempfile.TemporaryDirectory() as locks, devices.claim("cpu", Path(locks)) as device:
         trainer = Trainer(
             plugins.load("backbones", case.backbone)(case.shape, 2, case.head), np.ones(2), device, 0
@@ -98,12 +105,11 @@ def theirs(case: Case) -> Cost:
 
     from rivals import plain_torch
 
+    torch.set_num_threads(case.cores)
     features, targets = (torch.from_numpy(np.array(part)) for part in case.samples())
     if len(case.shape) == 1:
-        trunk, features = plain_torch.trunk_1d(case.backbone), features[:, None]
-        network = torch.nn.Sequential(
-            trunk, plain_torch.head_1d(case.backbone, case.head, trunk, *case.shape, 2)
-        )
+        features = features[:, None]
+        network = plain_torch.network_1d(case.backbone, case.head, *case.shape, 2)
     else:
         network = plain_torch.resnet50(case.shape[0], 2)
     kind = torch.utils.data.TensorDataset if len(case.shape) == 1 else plain_torch.Augmented
@@ -132,5 +138,6 @@ def run(folder: Path, large: bool) -> Iterator[Row]:
     ):
         is_1d = len(case.shape) == 1
         name = f"An epoch of `{case.backbone}`" + (f", {case.head} head" if is_1d else "")
+        name += ", per core" if case.cores == 1 else ""
         size = f"{case.n_training} × " + " × ".join(f"{side:,}" for side in case.shape)
         yield Row(name, size, own, "a plain float32 loop", plain, 2 if is_1d else 3, remark=remark)

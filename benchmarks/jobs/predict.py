@@ -74,7 +74,7 @@ def spectra(folder: Path) -> Iterator[Row]:
     yield Row(
         "`predict`, cold", "one spectrum of 15,000 points, lenet", ours, "`import torch`", theirs, 4, "cpu_s"
     )
-    plain = plain_torch.compact_1d("lenet", SPECTRA.n_points, 2)
+    plain = plain_torch.network_1d("lenet", "compact", SPECTRA.n_points, 2)
     yield network_alone("lenet on 15,000 points", folder / "lenet", features, plain)
 
 

@@ -41,6 +41,11 @@ def head_1d(name, head, trunk, length, n_classes):
     return nn.Sequential(*layers, nn.Linear(width, n_classes))
 
 
+def network_1d(name, head, length, n_classes):
+    trunk = trunk_1d(name)
+    return nn.Sequential(trunk, head_1d(name, head, trunk, length, n_classes))
+
+
 def resnet50(channels, n_classes):
     from torchvision import models
 

@@ -27,7 +27,8 @@ from msimg_cli.storage import read_arrays, write_arrays
 from msimg_cli.tables.blocks import expect_characters
 
 # Starting worker processes takes about as long as binning this much on one core.
-_PROCESSES_FROM_BYTES = 60_000_000
+_PROCESSES_FROM_BYTES = 150_000_000
+_THREADS_FROM_FILE_BYTES = 2_000_000  # smaller files are mostly markup, which holds the GIL
 _TEXT_ON_THREADS = 100  # times as much: text is binned mostly outside the GIL
 _FILE_OVERHEAD_BYTES = 50_000
 _BATCH_BYTES = 5_000_000
@@ -137,7 +138,9 @@ def _batches(tasks: Sequence[_Task], binning: Binning) -> list[list[_Task]]:
 
 def _workers(tasks: Sequence[_Task]) -> Workers:
     work = sum((t.size + _FILE_OVERHEAD_BYTES) / (_TEXT_ON_THREADS if t.is_text else 1) for t in tasks)
-    return "processes" if work > _PROCESSES_FROM_BYTES or on_cluster() else "threads"
+    if work > _PROCESSES_FROM_BYTES or on_cluster():
+        return "processes"
+    return "threads" if any(t.is_text or t.size > _THREADS_FROM_FILE_BYTES for t in tasks) else "none"
 
 
 def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> list[Shard | str]:

@@ -1,11 +1,8 @@
 """Where a network runs, and in which precision."""
 
-import ctypes
-import platform
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 import filelock
@@ -13,12 +10,12 @@ import numpy as np
 import torch
 
 from msimg_cli.errors import MsimgError
+from msimg_cli.memory import keep_all_freed_memory
 from msimg_cli.parallel import job_count
 from msimg_cli.training.network import Network
 
 CPU = torch.device("cpu")
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # torch has one random generator for the whole process, and a Dask worker runs its tasks on threads.
 _ONE_FIT_AT_A_TIME = threading.RLock()
 
@@ -56,15 +53,6 @@ def send(array: np.ndarray, device: torch.device) -> torch.Tensor:
     return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """glibc returns each large tensor to the system, and every step would fault its pages in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-
-
 @contextmanager
 def free_gpu(names: Sequence[str], folder: Path) -> Iterator[int]:
     """Hold the first of these GPUs that no other fold holds, and give its index. `folder` has the locks."""
@@ -88,7 +76,7 @@ def claim(asked: str, folder: Path) -> Iterator[torch.device]:
     with _ONE_FIT_AT_A_TIME:
         torch.set_num_threads(job_count())
         if not count:
-            _keep_freed_memory()
+            keep_all_freed_memory()
             yield CPU
             return
         torch.backends.cudnn.benchmark = True
