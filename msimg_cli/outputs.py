@@ -44,6 +44,8 @@ def locked(target: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
+        if not path.exists():  # filelock also times out where it cannot make its file
+            raise MsimgError(f"{target}: cannot be written there; choose another folder") from None
         raise MsimgError(f"{target}: another msimg command is writing it; wait for that one") from None
     try:
         yield

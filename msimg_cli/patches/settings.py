@@ -11,7 +11,7 @@ Ranking = Literal["entropy", "mean", "contrast"]
 
 @dataclass(frozen=True)
 class PatchSettings:
-    """Defaults are the paper's and its authors'. docs/methods.md defines each."""
+    """Defaults are the paper's and its authors'. docs/patches.md defines each."""
 
     patches: int = 64
     patch_size: int = 224
