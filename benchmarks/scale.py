@@ -26,7 +26,7 @@ COMMANDS = {
         "bin @table.csv -o @data",
         "train @data -o @model",
         "train @data -o @network --backbone lecun --folds 2 --epochs 1",
-        "transfer @data -o @transferred --from cumulative --backbone lecun --folds 2",
+        "transfer @data -o @transferred --from cumulative --backbone lecun --folds 2 --epochs 1",
         "baseline @data -o @baseline --model lda",
         "predict @model @table.csv",
         "explain @model @data",
