@@ -63,8 +63,10 @@ class _FoldRunner:
 
 
 def _check_patches(dataset: Dataset, folds: Sequence[Fold]) -> None:
+    if not dataset.patches:
+        return
     scored = dataset.digests[np.concatenate([fold.scored for fold in folds])]
-    if not dataset.patches or not np.isin(scored, dataset.chooser_digests).any():
+    if not np.isin(scored, dataset.chooser_digests).any():
         return
     if dataset.patches["uses_labels"]:
         raise MsimgError(
