@@ -97,7 +97,7 @@ class Classifier(Protocol):
 class Problem:
     """What a baseline learns from."""
 
-    features: np.ndarray  # float32 (samples, features)
+    features: np.ndarray  # float32 (samples, features); a large one is the map of a temporary file
     targets: np.ndarray  # int64, from 0 to n_classes - 1, each of which occurs
     groups: np.ndarray  # int64; samples that share one stay together in any inner split
     n_classes: int

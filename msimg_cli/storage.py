@@ -4,12 +4,14 @@ import csv
 import errno
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
+from msimg_cli.array_file import ArrayFile
 from msimg_cli.errors import MsimgError
 from msimg_cli.outputs import atomic_file
 
@@ -74,23 +76,53 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], facts: Json | Non
 _DTYPES = {"F": "f", "I": "i", "U": "u"}
 
 
+@contextmanager
+def _undamaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError):
+        raise _damaged(path) from None
+
+
+def _damaged(path: Path) -> MsimgError:
+    return MsimgError(f"{path}: damaged or cut short; copy or build it again")
+
+
+def _mapped(path: Path) -> tuple[dict[str, tuple[int, np.ndarray]], str]:
+    """Each array with its offset in the file, and the text of the facts."""
+    content = np.memmap(path, np.uint8, "r").view(np.ndarray)
+    start = 8 + int(content[:8].view("<u8")[0])
+    header = json.loads(content[8:start].tobytes())
+    metadata = header.pop("__metadata__", None) or {}
+    arrays = {}
+    for name, entry in header.items():
+        code = entry["dtype"]
+        dtype = "?" if code == "BOOL" else f"<{_DTYPES[code[0]]}{int(code[1:]) // 8}"
+        first, last = (start + offset for offset in entry["data_offsets"])
+        arrays[name] = first, content[first:last].view(dtype).reshape(entry["shape"])
+    return arrays, metadata.get("facts", "{}")
+
+
 def read_arrays(path: Path, with_facts: bool = True) -> tuple[Arrays, Json]:
     """The arrays of a safetensors file as read-only maps, which cost nothing until used, and its facts."""
-    try:
-        content = np.memmap(path, np.uint8, "r").view(np.ndarray)
-        start = 8 + int(content[:8].view("<u8")[0])
-        header = json.loads(content[8:start].tobytes())
-        metadata = header.pop("__metadata__", None) or {}
-        facts = json.loads(metadata.get("facts", "{}")) if with_facts else {}
-        arrays = {}
-        for name, entry in header.items():
-            code = entry["dtype"]
-            dtype = "?" if code == "BOOL" else f"<{_DTYPES[code[0]]}{int(code[1:]) // 8}"
-            first, last = entry["data_offsets"]
-            arrays[name] = content[start + first : start + last].view(dtype).reshape(entry["shape"])
-    except (ValueError, KeyError, IndexError):
-        raise MsimgError(f"{path}: damaged or cut short; copy or build it again") from None
-    return arrays, facts
+    with _undamaged(path):
+        placed, facts = _mapped(path)
+        return {name: array for name, (_, array) in placed.items()}, json.loads(facts) if with_facts else {}
+
+
+def row_reader(path: Path, name: str) -> Callable[[int], np.ndarray]:
+    """What gives any row of one matrix in a safetensors file. It holds the file open."""
+    with _undamaged(path):
+        offset, matrix = _mapped(path)[0][name]
+        (n_rows, width), dtype = matrix.shape, matrix.dtype
+    file = ArrayFile(path.open("rb"))
+
+    def row(number: int) -> np.ndarray:
+        if not 0 <= number < n_rows:
+            raise _damaged(path)
+        return file.read(offset + number * width * dtype.itemsize, (width,), dtype)
+
+    return row
 
 
 def copied(arrays: Arrays) -> Arrays:

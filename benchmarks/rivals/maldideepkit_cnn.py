@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.preparation import Preparation
-from msimg_cli.training.features import as_matrix, prepare
+from msimg_cli.training.features import prepare
 from msimg_cli.training.learner import Fit, Member
+from msimg_cli.training.matrices import as_matrix
 
 
 @dataclass(frozen=True)

@@ -40,9 +40,11 @@ def _on_axis(path: Path, mz: np.ndarray, rows: np.ndarray, binning: Binning, pro
 
 
 def _binned(
-    spectra: np.ndarray, totals: np.ndarray, digests: list[str], extent: list[float], binning: Binning
+    spectra: np.ndarray, rows: np.ndarray, digests: list[str], extent: list[float], binning: Binning
 ) -> Binned:
-    weak = np.zeros(len(spectra), bool) if binning.min_tic is None else totals <= binning.min_tic
+    weak = np.zeros(len(spectra), bool)
+    if binning.min_tic is not None:
+        weak = rows.sum(axis=1, dtype=np.float64) <= binning.min_tic
     low, high = spectra.min(axis=1), spectra.max(axis=1)
     empty, huge = (low == 0) & (high == 0) & ~weak, ~(np.isfinite(low) & np.isfinite(high)) & ~weak
     cause = f"holds no signal between m/z {binning.mz_min:g} and {binning.mz_max:g}"
@@ -60,15 +62,14 @@ def _refuse_runs(path: Path, binning: Binning) -> None:
 
 def bin_table(table: WideTable, binning: Binning) -> Binned:
     _refuse_runs(table.path, binning)
-    rows = table.intensities
+    rows = np.asarray(table.intensities)
     if binning.feature_names:
         spectra = _by_name(table.path, table.feature_names, rows, binning)
     else:
         spectra = _on_axis(table.path, table.mz, rows, binning, binning.profile and not table.feature_names)
-    mz = table.mz.astype(np.float32)
-    digests = [Digest().add(mz, row).text() for row in rows]
-    totals = rows.sum(axis=1, dtype=np.float64)
-    return _binned(spectra, totals, digests, [float(table.mz[0]), float(table.mz[-1])], binning)
+    return _binned(
+        spectra, rows, Digest.of_rows(table.mz, rows), [float(table.mz[0]), float(table.mz[-1])], binning
+    )
 
 
 def check_not_coarser(dataset: Dataset, binning: Binning) -> None:
@@ -96,4 +97,4 @@ def bin_stored_spectra(dataset: Dataset, binning: Binning) -> Binned:
         spectra = _on_axis(dataset.path, stored.mz_centers, rows, binning, stored.profile)
     digests = [entry.digest for entry in dataset.entries]
     extent = stored.mz_centers[[0, -1]].tolist()
-    return _binned(spectra, rows.sum(axis=1, dtype=np.float64), digests, extent, binning)
+    return _binned(spectra, rows, digests, extent, binning)

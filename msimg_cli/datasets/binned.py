@@ -8,6 +8,8 @@ import xxhash
 
 from msimg_cli.storage import Arrays
 
+_part, _whole = xxhash.xxh3_64_digest, xxhash.xxh3_64_hexdigest
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -32,6 +34,10 @@ class Binned:
     facts: Facts
 
 
+def _narrow(points: np.ndarray) -> memoryview:
+    return np.ascontiguousarray(points, np.float32).data
+
+
 class Digest:
     """A hash of raw points at float32, so that it survives a change of format, name or binning."""
 
@@ -39,16 +45,21 @@ class Digest:
         self._mz, self._intensity = xxhash.xxh3_64(), xxhash.xxh3_64()
 
     def add(self, mz: np.ndarray, intensity: np.ndarray) -> "Digest":
-        self._mz.update(np.ascontiguousarray(mz, np.float32).data)
-        self._intensity.update(np.ascontiguousarray(intensity, np.float32).data)
+        self._mz.update(_narrow(mz))
+        self._intensity.update(_narrow(intensity))
         return self
 
     def text(self) -> str:
-        return xxhash.xxh3_64_hexdigest(self._mz.digest() + self._intensity.digest())
+        return _whole(self._mz.digest() + self._intensity.digest())
 
     @staticmethod
     def of_each(mz: np.ndarray, intensity: np.ndarray, offsets: np.ndarray) -> list[str]:
         """The text of a digest of each scan alone."""
-        first, second = (np.ascontiguousarray(points, np.float32).data for points in (mz, intensity))
-        part, whole = xxhash.xxh3_64_digest, xxhash.xxh3_64_hexdigest
-        return [whole(part(first[a:b]) + part(second[a:b])) for a, b in pairwise(offsets.tolist())]
+        first, second = _narrow(mz), _narrow(intensity)
+        return [_whole(_part(first[a:b]) + _part(second[a:b])) for a, b in pairwise(offsets.tolist())]
+
+    @staticmethod
+    def of_rows(mz: np.ndarray, rows: np.ndarray) -> list[str]:
+        """The same, for spectra that share the points `mz`."""
+        axis = _part(_narrow(mz))
+        return [_whole(axis + _part(row.data)) for row in np.ascontiguousarray(rows, np.float32)]

@@ -55,27 +55,34 @@ def _entries(piece: Piece, shard: Shard) -> list[Entry]:
 
 
 def _reported(failures: list[Failure]) -> list[Failure]:
-    for _, message in failures:
+    for message in dict.fromkeys(message for _, message in failures):  # a table's pieces fail alike
         console.error(message)
     return failures
 
 
 def _sort_out(pieces: Sequence[Piece], shards: Sequence[Shard | str]) -> tuple[_Done, list[Failure]]:
     done, failures = [], []
+    not_all_weak = {
+        piece.path
+        for piece, shard in zip(pieces, shards, strict=True)
+        if is_table(piece) and isinstance(shard, Shard) and shard.facts.digests
+    }
     for piece, shard in zip(pieces, shards, strict=True):
         rows = rows_of(piece)
         if isinstance(shard, str):
-            failures.append((rows[0], shard))
+            failures += [(row, shard) for row in rows]
             continue
         failures += [(rows[row], f"{piece.path}: {rows[row].id}: {why}") for row, why in shard.facts.refused]
         if shard.facts.digests:
             done.append((piece, shard))
-        elif not shard.facts.refused:
-            failures.append((rows[0], f"{piece.path}: no spectrum has a total ion count above --min-tic"))
+        elif not (shard.facts.refused or piece.path in not_all_weak):
+            failures += [
+                (row, f"{piece.path}: no spectrum has a total ion count above --min-tic") for row in rows
+            ]
     _reported(failures)
     if not done:
         raise ReportedError
-    left_out = sum(shard.facts.left_out for _, shard in done)
+    left_out = sum(shard.facts.left_out for shard in shards if isinstance(shard, Shard))
     if left_out:
         console.note(f"left out {left_out:,} scans or spectra that were empty or not above --min-tic")
     return done, failures
@@ -128,9 +135,9 @@ def _warn_of_cuts(done: _Done, binning: Binning, request: BinRequest) -> None:
         rows = [(time - binning.rt_min_s) / binning.row_period_s for time in facts.rt_extent_s]
         return rows[0] < -0.01 * binning.n_rows - 1 or rows[1] > 1.01 * binning.n_rows
 
-    cut = [piece.path.name for piece, shard in done if shard.is_new and is_cut(shard.facts)]
-    if cut:
-        console.warn(f"{console.some(cut)}: cut to the dataset's m/z and time range; --force chooses it anew")
+    cut = dict.fromkeys(piece.path for piece, shard in done if shard.is_new and is_cut(shard.facts))
+    if names := console.some(path.name for path in cut):
+        console.warn(f"{names}: cut to the dataset's m/z and time range; --force chooses it anew")
 
 
 def _result(

@@ -22,7 +22,7 @@ from msimg_cli.outputs import recover_folder
 from msimg_cli.parallel import spread_near_data
 from msimg_cli.patches.stack import Stack
 from msimg_cli.runs.run import Run
-from msimg_cli.storage import Arrays, Json, read_arrays, read_versioned
+from msimg_cli.storage import Arrays, Json, read_arrays, read_versioned, row_reader
 
 Kind = Literal["runs", "spectra", "tensors"]
 R = TypeVar("R")
@@ -94,25 +94,26 @@ class Dataset:
     def load(self, index: int) -> Any:
         """A sample as representations take it: a read-only `Run` or `Stack`, or a float32 spectrum."""
         entry = self.entries[index]
-        arrays = self.shard(entry.shard)
         sample: Any
         if self.kind == "runs":
-            sample = run_of(arrays, self.binning)
+            sample = run_of(self.shard(entry.shard), self.binning)
         elif self.kind == "tensors":
-            sample = Stack.from_arrays(arrays)
+            sample = Stack.from_arrays(self.shard(entry.shard))
         else:
-            sample = arrays["spectra"][entry.row].copy()  # a view would hold its file open
+            sample = self._spectra_in(entry.shard)(entry.row)
         return self.step(sample) if self.step else sample
 
+    def shard(self, name: str) -> Arrays:
+        """Its arrays as they are stored."""
+        return read_arrays(shard_path(self.path, name), with_facts=False)[0]
+
     @cached_property
-    def shard(self) -> Callable[[str], Arrays]:
-        """From a shard's name to its arrays as they are stored."""
-        # Only spectra share shards, and each map that is kept holds a file open.
-        remember = lru_cache(_OPEN_SHARDS if self.kind == "spectra" else 0)
-        return remember(partial(_arrays_of, self.path))
+    def _spectra_in(self) -> Callable[[str], Callable[[int], np.ndarray]]:
+        folder = self.path
+        return lru_cache(_OPEN_SHARDS)(lambda shard: row_reader(shard_path(folder, shard), "spectra"))
 
     def __getstate__(self) -> Json:
-        """Workers get the folder's path and the entries, not mapped arrays."""
+        """Workers get the folder's path and the entries, not open files."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def each(self, function: Callable[..., R], *arguments: Any, title: str = "") -> Iterator[R]:
@@ -130,10 +131,6 @@ class Dataset:
     def mapped(self, step: Callable[[Any], Any], name: str) -> Dataset:
         """A view in which each sample has passed through `step`, which `name` identifies."""
         return replace(self, step=step, step_name=name)
-
-
-def _arrays_of(folder: Path, shard: str) -> Arrays:
-    return read_arrays(shard_path(folder, shard), with_facts=False)[0]
 
 
 def _on_first(function: Callable[..., R], arguments: tuple[Any, ...], dataset: Dataset) -> R:

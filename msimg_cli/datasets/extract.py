@@ -19,7 +19,7 @@ from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import POLARITY_NAMES, Header, Scans
 from msimg_cli.runs.run import Run
 
-_STORED_SPECTRA_BYTES = 1 << 26  # binned at a time
+_PIECE_BYTES, _PIECE_SPECTRA = 12 << 20, 1024  # of a table or a dataset, binned at a time
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Extracted:
     header: Header = field(default_factory=Header)
 
 
-# What is binned in one go. A `Dataset` here is one stored run, or some stored spectra.
+# What is binned in one go. A `Dataset` here is one stored run, or some stored spectra; a table is some rows.
 Piece = RawFile | WideTable | Dataset
 
 
@@ -41,14 +41,25 @@ def stored_samples(source: StoredDataset) -> Dataset:
     return replace(dataset, entries=entries)
 
 
+def _parts(count: int, width: int) -> list[slice]:
+    step = max(1, min(_PIECE_SPECTRA, _PIECE_BYTES // (4 * width)))
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
 def pieces_of(source: Source) -> list[Piece]:
     if isinstance(source, BadInput):
         raise MsimgError(source.message)
-    if not isinstance(source, StoredDataset):
+    if isinstance(source, RawFile):
         return [source]
+    if isinstance(source, WideTable):
+        parts = _parts(len(source.samples), len(source.mz))
+        return [replace(source, samples=source.samples[p], intensities=source.intensities[p]) for p in parts]
     dataset = stored_samples(source)
-    step = max(1, _STORED_SPECTRA_BYTES // (4 * dataset.binning.n_bins)) if dataset.kind == "spectra" else 1
-    return [dataset.subset(range(i, min(i + step, len(dataset)))) for i in range(0, len(dataset), step)]
+    if dataset.kind != "spectra":
+        return [dataset.subset([index]) for index in range(len(dataset))]
+    return [
+        replace(dataset, entries=dataset.entries[p]) for p in _parts(len(dataset), dataset.binning.n_bins)
+    ]
 
 
 def _bin_stored_run(dataset: Dataset, binning: Binning) -> Binned:

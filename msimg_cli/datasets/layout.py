@@ -8,6 +8,7 @@ import csv
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from msimg_cli.datasets.binning import Binning
@@ -26,7 +27,7 @@ _SHEET_COLUMNS = ("sample", "label", "group", "batch", "split", "file")
 _OWN_COLUMNS = ("_acquired_at", "_instrument", "_scans", "_shard", "_row", "_digest")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """A sample, what its raw file said, and where its arrays are."""
 
@@ -61,7 +62,7 @@ def write_entries(folder: Path, entries: Sequence[Entry]) -> None:
         ]
         for entry in entries
     )
-    write_csv(folder / SAMPLES, [[*columns, *_OWN_COLUMNS], *rows])
+    write_csv(folder / SAMPLES, chain([[*columns, *_OWN_COLUMNS]], rows))
     used = {f"{entry.shard}.safetensors" for entry in entries}
     for shard in (folder / SHARDS).iterdir():
         if shard.name not in used and (shard.suffix == ".safetensors" or shard.name.startswith(".tmp")):

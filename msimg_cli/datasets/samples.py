@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli.readers.scans import UNKNOWN_POLARITY
+from msimg_cli.tables.intensities import Intensities
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     """One row of a sample sheet. Empty text means not given."""
 
@@ -54,7 +55,7 @@ class WideTable:
     path: Path
     samples: list[Sample]
     mz: np.ndarray  # float64, not decreasing; 1, 2, 3... where the features have names but no m/z
-    intensities: np.ndarray  # float32 (samples, len(mz)), all finite
+    intensities: Intensities  # all finite
     feature_names: tuple[str, ...] = ()  # of a feature table, where m/z alone does not name a column
 
 

@@ -23,8 +23,7 @@ def map_samples(source: Source, change: Callable[[Sample], Sample | None]) -> So
     if not kept:
         return None
     if isinstance(source, WideTable):
-        intensities = source.intensities if len(kept) == len(changed) else source.intensities[list(kept)]
-        return replace(source, samples=list(kept.values()), intensities=intensities)
+        return replace(source, samples=list(kept.values()), intensities=source.intensities[list(kept)])
     if isinstance(source, StoredDataset):
         rows = list(source.samples)
         return replace(source, samples={rows[position]: sample for position, sample in kept.items()})

@@ -91,7 +91,7 @@ def survey_piece(piece: Piece, reader: str | None) -> Survey | None:
         except MsimgError:  # reported when it is binned
             return None
     if isinstance(piece, WideTable):
-        mean = piece.intensities[:100].mean(axis=0)
+        mean = np.asarray(piece.intensities[:100]).mean(axis=0)
         found = _of_points("spectra", piece.mz, mean, False if piece.feature_names else None)
         return replace(found, own_mz=piece.mz, feature_names=piece.feature_names)
     stored = piece.binning

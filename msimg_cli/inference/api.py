@@ -20,6 +20,7 @@ from msimg_cli.inference.answers import Answerer
 from msimg_cli.inference.arrivals import arriving_sources
 from msimg_cli.inference.model import Model
 from msimg_cli.inference.prediction import Prediction
+from msimg_cli.tables.intensities import Intensities
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -72,7 +73,7 @@ class Predictor:
         if not (np.isfinite(points).all() and np.isfinite(values).all()):
             raise MsimgError(f"{name}: holds NaN or infinity")
         order = np.argsort(points, kind="stable")
-        table = WideTable(Path(name), [Sample(name)], points[order], values[None, order])
+        table = WideTable(Path(name), [Sample(name)], points[order], Intensities.of(values[None, order]))
         return next(Answerer(self.model).predictions([table]))
 
 

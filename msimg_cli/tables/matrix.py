@@ -1,4 +1,4 @@
-"""The numbers of a wide table, gathered row by row in memory that stays near their final size."""
+"""Reading the columns of numbers in a wide table, a batch of rows at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -97,22 +97,3 @@ def _joined(rows: Sequence[Row], positions: Sequence[int]) -> str:
 def _narrow(values: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
         return values.astype(np.float32)
-
-
-class GrowingMatrix:
-    """Rows of float32 whose number is not known beforehand."""
-
-    def __init__(self, width: int) -> None:
-        self._values = np.empty((0, width), np.float32)
-        self._count = 0
-
-    def extend(self, rows: np.ndarray) -> None:
-        stop = self._count + len(rows)
-        if stop > len(self._values):  # resizing in place lets the system move pages instead of copying them
-            self._values.resize((stop + stop // 16, rows.shape[1]), refcheck=False)
-        self._values[self._count : stop] = rows
-        self._count = stop
-
-    def finish(self) -> np.ndarray:
-        self._values.resize((self._count, self._values.shape[1]), refcheck=False)
-        return self._values

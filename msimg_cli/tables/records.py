@@ -10,7 +10,7 @@ from msimg_cli.tables.names import standard_name
 from msimg_cli.tables.table import Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Record:
     place: str  # such as "line 7", for messages
     cells: dict[str, str]  # standard columns are under their standard names, the others as typed

@@ -3,7 +3,8 @@
 import numpy as np
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.tables.matrix import GrowingMatrix, NumberColumns
+from msimg_cli.tables.intensities import Gathering
+from msimg_cli.tables.matrix import NumberColumns
 from msimg_cli.tables.names import find_features, mark_of, read_axis
 from msimg_cli.tables.records import make_records
 from msimg_cli.tables.spectra import Faults, Spectra, misfit
@@ -17,7 +18,7 @@ def read_wide(table: Table) -> Spectra:
     names, n_named = table.names, table.header.width
     features = table.shape.features if len(names) == table.header.span else find_features(names)
     columns = NumberColumns(features.positions, len(names), mark_of(features))
-    matrix, faults = GrowingMatrix(len(features.positions)), Faults(features.manner != "mz")
+    numbers, faults = Gathering(), Faults(features.manner != "mz")
     texts: list[list[str]] = []
     places: list[str] = []
     axis, order = None, None
@@ -33,7 +34,7 @@ def read_wide(table: Table) -> Spectra:
                 column = int(unusable[offset].argmax())
                 position = features.positions[column]
                 faults.add(len(texts) + offset, row, position, names[position], batch.values[offset, column])
-        matrix.extend(batch.values if order is None else batch.values[:, order])
+        numbers.add(batch.values)
         texts += batch.texts
         places += (f"line {row.number}" for row in batch.rows)
     if axis is None:
@@ -42,4 +43,4 @@ def read_wide(table: Table) -> Spectra:
         if position and not names[position] and any(row[n] for row in texts):
             raise MsimgError(f"column {position + 1} has no name; give it its m/z or a name")
     records = make_records([names[position] for position in columns.others], texts, places)
-    return Spectra(records, axis, matrix.finish(), faults)
+    return Spectra(records, axis, numbers.finish(order), faults)

@@ -7,7 +7,8 @@ import numpy as np
 from msimg_cli.console import some
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables.exports import Export, holds_text, read_export_axis, read_export_header
-from msimg_cli.tables.matrix import GrowingMatrix, NumberColumns
+from msimg_cli.tables.intensities import Gathering
+from msimg_cli.tables.matrix import NumberColumns
 from msimg_cli.tables.names import (
     SUMMARIES,
     Axis,
@@ -46,7 +47,7 @@ def read_samples_in_columns(table: Table) -> Spectra:
                 facts.append(("sample" if is_id else name, row.at(list(samples))))
 
     columns = NumberColumns(list(samples), len(names), mark_of(first_features))
-    matrix = GrowingMatrix(len(samples))
+    numbers = Gathering(in_columns=True)
     faults = Faults(export.rt is not None if export else first_features.manner != "mz")
     texts: list[list[str]] = []
     mz_column = columns.others.index(export.mz) if export else 0
@@ -59,7 +60,7 @@ def read_samples_in_columns(table: Table) -> Spectra:
             n = int(unusable[:, sample].argmax())
             position = columns.positions[sample]
             faults.add(sample, batch.rows[n], position, batch.texts[n][mz_column], batch.values[n, sample])
-        matrix.extend(batch.values)
+        numbers.add(batch.values)
         texts += batch.texts
     if not texts:
         raise MsimgError("it has a header but no features; export it again")
@@ -72,10 +73,9 @@ def read_samples_in_columns(table: Table) -> Spectra:
     cells = list(zip(*(values for _, values in facts), strict=True))
     places = [f"column {position + 1}" for position in samples]
     records = make_records([name for name, _ in facts], cells, places)
-    by_feature = matrix.finish() if order is None else matrix.finish()[order]
     chosen = not export.certain if export else any(names[position] for position in columns.others[1:])
     remark = _choice(names, samples) if chosen else ""
-    return Spectra(records, axis, np.ascontiguousarray(by_feature.T), faults, in_columns=True, remark=remark)
+    return Spectra(records, axis, numbers.finish(order), faults, in_columns=True, remark=remark)
 
 
 def _choice(names: Sequence[str], samples: Mapping[int, str]) -> str:

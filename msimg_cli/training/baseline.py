@@ -10,8 +10,9 @@ from msimg_cli.parallel import Workers, on_cluster
 from msimg_cli.patches.stack import Stack
 from msimg_cli.plugins import Problem, RepresentationOptions
 from msimg_cli.preparation import Preparation, check_accepts
-from msimg_cli.training.features import as_matrix, prepare
+from msimg_cli.training.features import each_prepared
 from msimg_cli.training.learner import Fit, Member, Task
+from msimg_cli.training.matrices import bounded_matrix
 
 DEFAULT_REPRESENTATIONS = {"spectra": "minmax", "runs": "peaks"}
 _NOT_SETTINGS = {"name", "holds_samples", "inner_accuracy"}
@@ -71,7 +72,7 @@ class BaselineLearner:
                 f"{training.path}: representation {self.representation!r} gives images, and baselines take "
                 "vectors; leave --representation out, or use `msimg train`"
             )
-        features = as_matrix(prepare(preparation, training))
+        features = bounded_matrix(each_prepared(preparation, training), (len(training), len(first)))
         problem = Problem(
             features, training.targets(task.classes), training.groups, len(task.classes), task.seed
         )

@@ -1,10 +1,8 @@
 """The prepared samples of a dataset, in memory while they are few and in a temporary file beyond that."""
 
-import mmap
-import tempfile
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,65 +11,55 @@ from msimg_cli.errors import MsimgError
 from msimg_cli.parallel import spread
 from msimg_cli.patches.stack import Stack
 from msimg_cli.preparation import Preparation
-
-IN_MEMORY_BYTES = 1 << 30
-_STACK_ARRAYS = ("counts", "columns", "values")
+from msimg_cli.shelf import Shelf
 
 
-class _Tensors(Sequence[Any]):
-    """A dataset of tensors is already compact on disk."""
+@dataclass(frozen=True)
+class Fetched(Sequence[Any]):
+    """`fetch(key)` for each key, called only when the item is asked for."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
+    fetch: Callable[[Any], Any]
+    keys: Sequence[Any] | np.ndarray
 
     def __len__(self) -> int:
-        return len(self.dataset)
+        return len(self.keys)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return _Tensors(self.dataset.subset(range(len(self))[index]))
-        return self.dataset.load(index)
+        chosen = self.keys[index]
+        return Fetched(self.fetch, chosen) if isinstance(index, slice) else self.fetch(chosen)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.fetch, self.keys)
 
 
-def _arrays_of(feature: np.ndarray | Stack) -> list[np.ndarray]:
-    return [getattr(feature, name) for name in _STACK_ARRAYS] if isinstance(feature, Stack) else [feature]
+def picked(features: Sequence[Any], positions: np.ndarray) -> Sequence[Any]:
+    return Fetched(features.__getitem__, positions.tolist())
 
 
-def _append(file: IO[bytes], array: np.ndarray) -> tuple[tuple[int, ...], np.dtype, int]:
-    place = array.shape, array.dtype, file.tell()
-    file.write(array.tobytes() + bytes(8 - array.nbytes % 8))
-    return place
+def keep(features: Iterable[np.ndarray | Stack]) -> Sequence[Any]:
+    shelf = Shelf()
 
+    def put(feature: np.ndarray | Stack) -> int | dict[str, int]:
+        if isinstance(feature, Stack):
+            return {name: shelf.append(array) for name, array in feature.to_arrays().items()}
+        return shelf.append(feature)
 
-def keep(features: Iterable[np.ndarray | Stack]) -> list[Any]:
-    """Collect `features`; those past the first gigabyte become read-only maps of a temporary file."""
-    kept: list[Any] = []
-    spilled, size = [], 0
-    with tempfile.TemporaryFile() as file:
-        for feature in features:
-            arrays = _arrays_of(feature)
-            size += sum(array.nbytes for array in arrays)
-            if size <= IN_MEMORY_BYTES:
-                kept.append(feature)
-            else:
-                none: dict[str, Any] = dict.fromkeys(_STACK_ARRAYS)
-                hollow = replace(feature, **none) if isinstance(feature, Stack) else None
-                spilled.append((hollow, [_append(file, array) for array in arrays]))
-        if spilled:
-            file.flush()
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            for hollow, places in spilled:
-                arrays = [np.ndarray(shape, dtype, content, start) for shape, dtype, start in places]
-                named: dict[str, Any] = dict(zip(_STACK_ARRAYS, arrays, strict=False))
-                kept.append(replace(hollow, **named) if hollow else arrays[0])
-    return kept
+    def fetch(key: int | dict[str, int]) -> Any:
+        if isinstance(key, dict):
+            return Stack.from_arrays({name: shelf[index] for name, index in key.items()})
+        return shelf[key]
+
+    return Fetched(fetch, list(map(put, features)))
 
 
 def prepare(preparation: Preparation, dataset: Dataset) -> Sequence[Any]:
-    """What `preparation` makes of each sample."""
+    """What `preparation` makes of each sample. A dataset of tensors is already compact on disk."""
     if dataset.kind == "tensors":
-        return _Tensors(dataset)
+        return Fetched(dataset.load, range(len(dataset)))
+    return keep(each_prepared(preparation, dataset))
 
+
+def each_prepared(preparation: Preparation, dataset: Dataset) -> Iterator[Any]:
     def transform(index: int) -> np.ndarray | Stack:
         sample = dataset.load(index)
         try:
@@ -84,12 +72,4 @@ def prepare(preparation: Preparation, dataset: Dataset) -> Sequence[Any]:
             )
         return feature
 
-    return keep(spread(transform, range(len(dataset)), "threads" if dataset.kind == "runs" else "none"))
-
-
-def as_matrix(features: Sequence[Any]) -> np.ndarray:
-    """float32 (samples, everything else flattened), for models that learn from all samples at once."""
-    matrix = np.empty((len(features), int(np.prod(features[0].shape))), np.float32)
-    for row, feature in zip(matrix, features, strict=True):
-        row[:] = np.asarray(feature).reshape(-1)
-    return matrix
+    return spread(transform, range(len(dataset)), "threads" if dataset.kind == "runs" else "none")

@@ -1,18 +1,18 @@
 """Freezing a trunk, and computing what its frozen layers make of each sample only once."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
 from msimg_cli.preparation import Preparation
+from msimg_cli.shelf import Shelf
 from msimg_cli.training.batches import outputs
-from msimg_cli.training.features import keep, prepare
+from msimg_cli.training.features import Fetched, prepare
 from msimg_cli.training.network import Network
 from msimg_cli.training.network_settings import Freeze
 
@@ -68,7 +68,12 @@ class FrozenFeatures:
 
     def __init__(self) -> None:
         self._key: Hashable = None
-        self._kept: dict[tuple[str, int], np.ndarray] = {}
+        self._shelf = Shelf()
+        self._kept: dict[tuple[str, int], int] = {}  # where on the shelf
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Another process starts with none."""
+        return FrozenFeatures, ()
 
     def of(
         self,
@@ -81,15 +86,15 @@ class FrozenFeatures:
         """`name` is equal only for equal `layers`."""
         key = name, preparation.key, dataset.path, dataset.step_name
         if key != self._key:
-            self._key, self._kept = key, {}
+            self._key, self._shelf, self._kept = key, Shelf(), {}
         places = [(entry.shard, entry.row) for entry in dataset.entries]
         new = [index for index, place in enumerate(places) if place not in self._kept]
 
-        def computed() -> Iterator[np.ndarray]:
-            for start in range(0, len(new), _SAMPLES_AT_ONCE):
-                features = prepare(preparation, dataset.subset(new[start : start + _SAMPLES_AT_ONCE]))
-                for batch in outputs(layers, features, device):
-                    yield from batch.contiguous().cpu().numpy()
-
-        self._kept.update(zip([places[index] for index in new], keep(computed()), strict=True))
-        return [self._kept[place] for place in places]
+        for start in range(0, len(new), _SAMPLES_AT_ONCE):
+            some = new[start : start + _SAMPLES_AT_ONCE]
+            batches = outputs(layers, prepare(preparation, dataset.subset(some)), device)
+            rows = (row for batch in batches for row in batch.contiguous().cpu().numpy())
+            self._kept.update(
+                zip([places[index] for index in some], map(self._shelf.append, rows), strict=True)
+            )
+        return Fetched(self._shelf.__getitem__, [self._kept[place] for place in places])

@@ -1,6 +1,6 @@
 """A linear model under a softmax."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,16 +8,8 @@ import numpy as np
 
 from msimg_cli.plugins import State
 from msimg_cli.storage import Json
-from msimg_cli.training.features import as_matrix
 from msimg_cli.training.graphs import INPUT, GraphBuilder
-
-_BLOCK_CELLS = 1 << 22
-
-
-def in_blocks(features: Sequence[Any]) -> Iterator[np.ndarray]:
-    """`as_matrix`, a few megabytes at a time."""
-    step = max(1, _BLOCK_CELLS // int(np.prod(features[0].shape)))
-    return (as_matrix(features[start : start + step]) for start in range(0, len(features), step))
+from msimg_cli.training.matrices import in_blocks
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -38,7 +30,7 @@ class LinearClassifier:
     settings: Json = field(default_factory=lambda: {"name": "linear"})
 
     def probabilities(self, features: Sequence[Any]) -> np.ndarray:
-        return softmax(np.concatenate([self.logits(block) for block in in_blocks(features)]))
+        return softmax(np.concatenate([self.logits(block) for _, block in in_blocks(features)]))
 
     def logits(self, matrix: np.ndarray) -> np.ndarray:
         return (matrix - self.center) @ self.weights + self.bias.astype(np.float64)

@@ -17,7 +17,7 @@ class Ridge:
     held_out: np.ndarray  # (samples, classes): each sample's logits from the fit without its group
 
 
-def components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The left singular vectors and squared singular values, rising, from the smaller of the two products."""
     dual = rows.shape[0] <= rows.shape[1]
     values, vectors = np.linalg.eigh(rows @ rows.T if dual else rows.T @ rows)
@@ -51,7 +51,7 @@ def fit_ridge(problem: Problem) -> Ridge:
     center = weights @ problem.features / len(targets)
     rows = (problem.features - center) * roots
     wanted = (np.eye(problem.n_classes)[targets] - 1 / problem.n_classes) * roots
-    vectors, values = components(rows)
+    vectors, values = _components(rows)
     intercept = roots / np.sqrt(len(targets))
     # Leaving a group out tilts the mean of the targets against that group's class; the tilt is taken away.
     tilt = _without_own_group(intercept, wanted, groups)

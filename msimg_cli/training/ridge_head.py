@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.plugins import Problem
-from msimg_cli.training.features import as_matrix
 from msimg_cli.training.learner import Task
+from msimg_cli.training.matrices import as_matrix
 from msimg_cli.training.ridge import fit_ridge
 
 MOST_SAMPLES = 4000  # the solution's time grows with their cube

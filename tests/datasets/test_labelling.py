@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from builders.tables import labels_in, resolve, samples_in, write
@@ -32,7 +33,7 @@ def test_malformed_rules(rules):
 def test_exclusion_takes_the_spectra_with_it(table):
     (source,) = resolve(table, **options(relabel=["early,late=cancer"], exclude=["QC"]))
     assert [sample.label for sample in source.samples] == ["cancer", "cancer", "healthy"]
-    assert source.intensities.tolist() == [[1, 2], [5, 6], [7, 8]]
+    assert np.asarray(source.intensities).tolist() == [[1, 2], [5, 6], [7, 8]]
 
 
 def test_exclusion_sees_labels_before_and_after_relabelling(table):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from builders.tables import labels_in, messages, resolve, samples_in, table_of, write
@@ -38,19 +39,19 @@ def test_every_export_gives_the_same_features(tmp_path, text):
     assert [sample.id for sample in table.samples] == ["ko1", "wt1"]
     assert table.mz.tolist() == [200.5, 326.25, 326.25]
     assert table.feature_names == ("200.5@48", "326.25@12", "326.25@56.5")
-    assert table.intensities.tolist() == [[0, 3, 1500.5], [7, 4, 20]]
+    assert np.asarray(table.intensities).tolist() == [[0, 3, 1500.5], [7, 4, 20]]
 
 
 def test_features_named_by_mz_and_time(tmp_path, capsys):
     table = table_of(tmp_path, "sample,label,age,M326T3400,M200T2900\na,x,34,1,NA\n")
-    assert (table.mz.tolist(), table.intensities.tolist()) == ([200, 326], [[0, 1]])
+    assert (table.mz.tolist(), np.asarray(table.intensities).tolist()) == ([200, 326], [[0, 1]])
     assert table.feature_names == ("M200T2900", "M326T3400")
     assert "1 empty cells are read as 0" in capsys.readouterr().err
 
 
 def test_a_table_of_no_known_program_says_which_columns_became_samples(tmp_path, capsys):
     table = table_of(tmp_path, "ko1,mz,rt,S/N,wt1\n5,100.5,1,3,6\n7,100.5,1,3,8\n")
-    assert table.intensities.tolist() == [[5, 7], [6, 8]]
+    assert np.asarray(table.intensities).tolist() == [[5, 7], [6, 8]]
     assert table.feature_names == ("100.5@1", "100.5@1_2")
     assert "its samples are ko1, wt1; mz, rt, S/N describe" in capsys.readouterr().err
 

@@ -48,7 +48,7 @@ def test_any_way_of_saving_gives_the_same_table(
     assert isinstance(table, WideTable), table
     assert table.samples == [replace(sample, file=str(path)) for sample in SAMPLES]
     assert table.mz.tolist() == MZ
-    assert table.intensities.dtype == np.float32
+    assert np.asarray(table.intensities).dtype == np.float32
     np.testing.assert_array_equal(table.intensities, intensities.astype(np.float32))
 
 
@@ -75,7 +75,7 @@ def test_headers_as_people_write_them(tmp_path, text):
     table = table_of(tmp_path, text)
     assert [(sample.id, sample.label) for sample in table.samples] == [("a", "x"), ("b", "y")]
     assert table.mz.tolist() == [100.5, 1200.5]
-    assert table.intensities.tolist() == [[1, 2000], [3.5, 4]]
+    assert np.asarray(table.intensities).tolist() == [[1, 2000], [3.5, 4]]
     assert table.feature_names == ()
 
 
@@ -97,7 +97,7 @@ def test_numbered_samples_in_rows_are_not_an_axis(tmp_path):
 
 def test_one_sample_in_a_column(tmp_path):
     table = table_of(tmp_path, "sample,a\nlabel,x\n100,1\n200,2\n300,3\n400,4\n")
-    assert (table.samples[0].label, table.intensities.tolist()) == ("x", [[1, 2, 3, 4]])
+    assert (table.samples[0].label, np.asarray(table.intensities).tolist()) == ("x", [[1, 2, 3, 4]])
 
 
 def test_samples_may_be_named_like_an_intensity(tmp_path):
@@ -110,7 +110,7 @@ def test_numbered_features_keep_their_names(tmp_path):
     table = table_of(tmp_path, f"sample,age,{','.join(names)}\na,34,{','.join(map(str, range(12)))}\n")
     assert table.feature_names == tuple(reversed(names))
     assert table.mz.tolist() == list(range(1, 13))
-    assert table.intensities.tolist() == [list(range(11, -1, -1))]
+    assert np.asarray(table.intensities).tolist() == [list(range(11, -1, -1))]
 
 
 @pytest.mark.parametrize(
@@ -131,12 +131,15 @@ def test_a_bad_row_keeps_its_place_and_spares_the_others(tmp_path, row, cause):
     )
     assert isinstance(bad, BadInput)
     assert bad.message.startswith(str(tmp_path / "t.csv")) and cause in bad.message
-    assert (before.intensities.tolist(), after.intensities.tolist()) == ([[1, 2]], [[5, 6]])
+    assert (np.asarray(before.intensities).tolist(), np.asarray(after.intensities).tolist()) == (
+        [[1, 2]],
+        [[5, 6]],
+    )
 
 
 def test_a_bad_cell_spoils_only_its_column(tmp_path):
     good, bad = resolve(write(tmp_path / "t.csv", "mz,a,b\n100,1,2\n200,3,oops\n"))
-    assert good.intensities.tolist() == [[1, 3]]
+    assert np.asarray(good.intensities).tolist() == [[1, 3]]
     assert "b: line 3, m/z 200: 'oops'" in bad.message
 
 
@@ -183,7 +186,7 @@ def test_a_table_over_the_limit_is_refused(tmp_path, monkeypatch):
 def test_a_decimal_mark_that_first_appears_late(tmp_path, monkeypatch):
     monkeypatch.setattr(matrix, "_BATCH_CHARACTERS", 50)
     text = "sample;100;200\n" + "".join(f"s{n};{n};0\n" for n in range(300)) + "last;1,5;2\n"
-    assert table_of(tmp_path, text).intensities[:, 0].tolist() == [*range(300), 1.5]
+    assert np.asarray(table_of(tmp_path, text).intensities)[:, 0].tolist() == [*range(300), 1.5]
 
 
 def test_many_batches_on_threads_keep_their_order(tmp_path, monkeypatch):
@@ -192,7 +195,7 @@ def test_many_batches_on_threads_keep_their_order(tmp_path, monkeypatch):
     rows = [f's{n},{n}.5,"{n}"' if n % 40 == 7 else f"s{n},{n}.5,{n}" for n in range(300)]
     table = table_of(tmp_path, "\n".join(["sample,100,200", *rows]))
     assert [sample.id for sample in table.samples] == [f"s{n}" for n in range(300)]
-    assert table.intensities.tolist() == [[n + 0.5, n] for n in range(300)]
+    assert np.asarray(table.intensities).tolist() == [[n + 0.5, n] for n in range(300)]
 
 
 def test_a_repeated_id_stops_everything(tmp_path):

@@ -17,6 +17,7 @@ from msimg_cli.training.automatic.embedding import Design, Embedder
 from msimg_cli.training.automatic.inner_folds import InnerFolds
 from msimg_cli.training.automatic.lift import Lift, noise_of_means
 from msimg_cli.training.automatic.trial import Trial
+from msimg_cli.training.features import picked
 from msimg_cli.training.learner import Task
 from msimg_cli.training.linear import softmax
 from msimg_cli.training.losses import best_scale
@@ -43,10 +44,10 @@ def _held_out_scores(
     scores: dict[Design, list[Any]] = {design: [] for design in designs}
     divisors: dict[Design, list[Any]] = {design: [] for design in designs}
     for kept, held in folds.splits:
-        embedder = Embedder([vectors[index] for index in kept], folds.targets[kept], seed)
+        embedder = Embedder(picked(vectors, kept), folds.targets[kept], seed)
         for design in designs:
             embedding, matrix = embedder.embed(design)
-            unseen = embedding.apply([vectors[index] for index in held])
+            unseen = embedding.apply(picked(vectors, held))
             heads = fit_discriminants(matrix, embedder.targets, PENALTIES)
             scores[design].append([head.logits(unseen) for head in heads])
             divisors[design].append(Damping.fit(matrix, embedder.targets).divisors(unseen))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.training.linear import in_blocks
+from msimg_cli.training.matrices import in_blocks
 
 _MATRIX_CELLS = 1 << 25
 _FEWEST_COLUMNS, _MOST_COLUMNS = 1 << 10, 1 << 16
@@ -57,4 +57,4 @@ def screen(features: Sequence[Any], targets: np.ndarray) -> np.ndarray:
     most = int(np.clip(_MATRIX_CELLS // len(features), _FEWEST_COLUMNS, _MOST_COLUMNS))
     if len(features[0]) <= most:
         return np.arange(len(features[0]))
-    return Relevance.of(in_blocks(features), targets).best(most)
+    return Relevance.of((block for _, block in in_blocks(features)), targets).best(most)

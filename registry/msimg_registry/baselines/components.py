@@ -1,39 +1,72 @@
-"""Changes of coordinates that the linear baselines share."""
+"""Changes of coordinates that the linear baselines share. They take the samples a block at a time."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from msimg_cli.training.ridge import components
+from msimg_cli.shelf import Shelf
+from msimg_cli.training.matrices import in_blocks
+
+_ROUNDING = 1e-12  # of the largest eigenvalue
 
 
-def standardise(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """float64 columns of mean 0 and variance 1, with the centre and scale that made them."""
-    center = features.mean(axis=0, dtype=np.float64)
-    centred = features - center
-    scale = np.where(np.ptp(features, axis=0) > 0, centred.std(axis=0), 1)
-    centred /= scale
-    return centred, center, scale
+def mean_of(features: np.ndarray) -> np.ndarray:
+    sums = (block.sum(axis=0, dtype=np.float64) for _, block in in_blocks(features))
+    return sum(sums, np.zeros(())) / len(features)
+
+
+def spread_of(residuals: Iterable[np.ndarray], n_samples: int) -> np.ndarray:
+    """Each column's root mean square, or 1 where that is 0."""
+    squares = sum((np.einsum("ij,ij->j", block, block) for block in residuals), np.zeros(()))
+    return np.where(squares > 0, np.sqrt(squares / n_samples), 1)
+
+
+def centred(features: np.ndarray, center: np.ndarray) -> Iterator[np.ndarray]:
+    return (block - center for _, block in in_blocks(features))
+
+
+def projected(features: np.ndarray, center: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    return np.concatenate([block @ axes for block in centred(features, center)])
+
+
+def standardise(features: np.ndarray) -> tuple[Shelf, np.ndarray, np.ndarray]:
+    """Blocks of float64 rows whose columns have mean 0 and variance 1, with the centre and the scale."""
+    center = mean_of(features)
+    scale = spread_of(centred(features, center), len(features))
+    return Shelf(np.divide(block, scale, out=block) for block in centred(features, center)), center, scale
+
+
+def placed(blocks: Iterable[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:
+    """Each block, with the rows that it holds."""
+    start = 0
+    for block in blocks:
+        yield slice(start, start := start + len(block)), block
 
 
 @dataclass(frozen=True)
 class Principal:
-    """All principal components of centred rows, the largest first: `scores == rows @ axes`."""
+    """The principal components of centred rows, the largest first."""
 
-    scores: np.ndarray  # (samples, components)
     axes: np.ndarray  # (features, components), orthonormal
+    squares: np.ndarray  # of the rows along each axis, summed
 
     @classmethod
-    def of(cls, rows: np.ndarray, most: int | None = None) -> "Principal":
-        vectors, squares = components(rows)
-        if len(squares) == 0:  # identical rows
-            return cls(np.zeros((len(rows), 1)), np.zeros((rows.shape[1], 1)))
-        vectors, lengths = vectors[:, ::-1][:, :most], np.sqrt(squares[::-1][:most])
-        return cls(vectors * lengths, rows.T @ (vectors / lengths))
-
-
-def per_class(weights: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """scikit-learn's `coef_` and `intercept_`, which hold one row for two classes, as a column a class."""
-    if len(weights) == 1:
-        weights, bias = np.vstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
-    return weights.T, bias
+    def of(cls, blocks: Iterable[np.ndarray], shape: tuple[int, ...], most: int | None = None) -> "Principal":
+        """From the smaller of the two products, whose size is all the memory that this takes."""
+        is_wide = shape[0] <= shape[1]
+        if is_wide:
+            rows = np.empty(shape)
+            for part, block in placed(blocks):
+                rows[part] = block
+            product = rows @ rows.T
+        else:
+            product = np.zeros((shape[1], shape[1]))
+            for block in blocks:
+                product += block.T @ block
+        squares, vectors = np.linalg.eigh(product)
+        kept = np.flatnonzero(squares > squares[-1] * _ROUNDING)[::-1][:most]
+        if len(kept) == 0:  # identical rows
+            return cls(np.zeros((shape[1], 1)), np.zeros(1))
+        squares, vectors = squares[kept], vectors[:, kept]
+        return cls(rows.T @ (vectors / np.sqrt(squares)) if is_wide else vectors, squares)

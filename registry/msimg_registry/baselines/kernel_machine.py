@@ -9,9 +9,9 @@ from onnx import TensorProto
 
 from msimg_cli.plugins import State
 from msimg_cli.storage import Json
-from msimg_cli.training.features import as_matrix
 from msimg_cli.training.graphs import INPUT, GraphBuilder
 from msimg_cli.training.linear import softmax
+from msimg_cli.training.matrices import as_matrix
 
 _BLOCK = 512  # samples scored at once
 _LEAD = 1e-3  # the least by which the winner's logit is ahead

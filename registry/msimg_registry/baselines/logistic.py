@@ -1,37 +1,89 @@
 """Class-balanced logistic regression with an L2 penalty, on standardised features."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 
 from msimg_cli.plugins import Problem
 from msimg_cli.training.linear import LinearClassifier
-from msimg_registry.baselines.components import Principal, per_class, standardise
+from msimg_cli.training.losses import balanced_weights
+from msimg_registry.baselines.components import Principal, placed, projected, standardise
 from msimg_registry.baselines.search import best_candidate, grid
 
 COSTS = (1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 CANDIDATES = grid(C=COSTS)
-TOLERANCE = 1e-7  # at scikit-learn's 1e-4, a weak penalty gives whatever point the solver had reached
+TOLERANCE = 1e-7  # of the gradient; at scikit-learn's 1e-4, a weak penalty gives wherever the solver stopped
+
+
+class _Loss:
+    """scikit-learn's, from blocks of rows. A point is the weights (columns, classes) and then the bias."""
+
+    def __init__(self, blocks: Sequence[np.ndarray], problem: Problem, cost: float) -> None:
+        self._blocks, self._truth = blocks, np.eye(problem.n_classes)[problem.targets]
+        self._shares = balanced_weights(problem.targets)[:, None] / len(problem.targets)
+        # Of two classes, each has half of the one vector whose length scikit-learn penalises.
+        self._penalty = (2 if problem.n_classes == 2 else 1) / cost / len(problem.targets)
+        self._point, self._logs = np.empty(0), np.empty_like(self._truth)
+
+    def _there_and_back(
+        self, point: np.ndarray, respond: Callable[[slice, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """One pass: each block's logits at `point`, and what `respond` makes of them, back onto a point."""
+        point = point.reshape(-1, self._truth.shape[1])
+        total = self._penalty * point
+        total[-1] = 0
+        for part, block in placed(self._blocks):
+            response = self._shares[part] * respond(part, block @ point[:-1] + point[-1])
+            total[:-1] += (response.T @ block).T
+            total[-1] += response.sum(axis=0)
+        return total.ravel()
+
+    def with_gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        def errors(part: slice, logits: np.ndarray) -> np.ndarray:
+            self._logs[part] = log_softmax(logits, axis=1)
+            return np.exp(self._logs[part]) - self._truth[part]
+
+        self._point, gradient = point.copy(), self._there_and_back(point, errors)
+        weights = point[: -self._truth.shape[1]]
+        return self._penalty * (weights @ weights) / 2 - np.sum(
+            self._shares * self._truth * self._logs
+        ), gradient
+
+    def curvature(self, point: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """The Hessian at `point`, times `direction`."""
+        if not np.array_equal(point, self._point):
+            self.with_gradient(point)
+
+        def changes(part: slice, moves: np.ndarray) -> np.ndarray:
+            probabilities = np.exp(self._logs[part])
+            return probabilities * (moves - (probabilities * moves).sum(axis=1, keepdims=True))
+
+        return self._there_and_back(direction, changes)
 
 
 def _path(problem: Problem, costs: Sequence[float]) -> Iterator[LinearClassifier]:
-    rows, center, scale = standardise(problem.features)
-    axes = None
-    if rows.shape[0] < rows.shape[1]:
+    blocks: Sequence[np.ndarray]
+    blocks, center, scale = standardise(problem.features)
+    axes, shape = None, problem.features.shape
+    if shape[0] < shape[1]:
         # The solution lies in the span of the samples, and a rotation does not change the penalty.
-        principal = Principal.of(rows)
-        rows, axes = principal.scores, principal.axes
-    model = LogisticRegression(class_weight="balanced", solver="newton-cg", tol=TOLERANCE, warm_start=True)
+        axes = Principal.of(blocks, shape).axes
+        blocks = [np.concatenate([block @ axes for block in blocks])]
+    point = np.zeros((blocks[0].shape[1] + 1, problem.n_classes))
     for cost in costs:
-        model.set_params(C=cost).fit(rows, problem.targets)
-        weights, bias = per_class(model.coef_, model.intercept_)
-        yield LinearClassifier((weights if axes is None else axes @ weights) / scale[:, None], bias, center)
+        loss = _Loss(blocks, problem, cost)
+        settings = {"jac": True, "hessp": loss.curvature, "method": "trust-ncg", "tol": TOLERANCE}
+        point = minimize(loss.with_gradient, point.ravel(), **settings).x.reshape(point.shape)
+        weights = point[:-1] if axes is None else axes @ point[:-1]
+        yield LinearClassifier(weights / scale[:, None], point[-1], center)
 
 
 def _predict_grid(training: Problem, held: np.ndarray) -> np.ndarray:
-    centred = held - training.features.mean(axis=0, dtype=np.float64)
-    return np.array([np.argmax(centred @ m.weights + m.bias, axis=1) for m in _path(training, COSTS)])
+    models = list(_path(training, COSTS))
+    logits = projected(held, models[0].center, np.hstack([model.weights for model in models]))
+    return np.argmax(logits.reshape(len(held), len(models), -1) + [model.bias for model in models], axis=2).T
 
 
 def fit(problem: Problem, tune: bool) -> LinearClassifier:

@@ -6,7 +6,7 @@ import numpy as np
 
 from msimg_cli.plugins import Problem
 from msimg_cli.training.linear import LinearClassifier
-from msimg_registry.baselines.components import standardise
+from msimg_registry.baselines.components import placed, projected, standardise
 from msimg_registry.baselines.search import best_candidate, grid
 
 LOGITS_PER_RESPONSE = 5  # responses lie near 0 and 1; the model's temperature refines this
@@ -24,10 +24,10 @@ class _Latent:
 
 def _fit_latent(problem: Problem, count: int) -> _Latent:
     """PLS2 that deflates only the covariance. Components past the data's rank stay zero."""
-    rows, center, scale = standardise(problem.features)
+    blocks, center, scale = standardise(problem.features)
     indicators = np.eye(problem.n_classes)[problem.targets]
-    covariance = indicators.T @ rows
-    rotations, patterns = np.zeros((2, count, rows.shape[1]))
+    covariance = sum((indicators[part].T @ block for part, block in placed(blocks)), np.zeros(()))
+    rotations, patterns = np.zeros((2, count, len(center)))
     loadings = np.zeros((count, problem.n_classes))
     negligible = 1e-18 * np.sum(covariance**2)
     for index in range(count):
@@ -36,9 +36,9 @@ def _fit_latent(problem: Problem, count: int) -> _Latent:
             break
         weight = vectors[:, -1] @ covariance / np.sqrt(squares[-1])
         rotations[index] = weight - (patterns[:index] @ weight) @ rotations[:index]
-        scores = rows @ rotations[index]
-        energy = scores @ scores
-        patterns[index], loadings[index] = scores @ rows / energy, covariance @ rotations[index] / energy
+        pattern = sum((block @ rotations[index] @ block for block in blocks), np.zeros(()))
+        energy = pattern @ rotations[index]
+        patterns[index], loadings[index] = pattern / energy, covariance @ rotations[index] / energy
         covariance -= np.outer(energy * loadings[index], patterns[index])
     return _Latent(center, (rotations / scale).T, loadings.T, indicators.mean(axis=0))
 
@@ -50,7 +50,7 @@ def component_counts(n_classes: int) -> range:
 
 def _predict_grid(training: Problem, held: np.ndarray) -> np.ndarray:
     latent = _fit_latent(training, component_counts(training.n_classes)[-1])
-    scores = (held - latent.center) @ latent.rotations
+    scores = projected(held, latent.center, latent.rotations)
     responses = np.cumsum(scores.T[:, :, None] * latent.loadings.T[:, None], axis=0)
     return np.argmax(responses + latent.priors, axis=2)
 

@@ -12,6 +12,7 @@ from msimg_cli.parallel import spread
 from msimg_cli.plugins import Problem
 from msimg_cli.storage import Json
 from msimg_cli.training.baseline import fits_at_once
+from msimg_cli.training.matrices import rows_at
 
 INNER_FOLDS = 5
 
@@ -34,11 +35,11 @@ def best_candidate(
         kept, held = split
         training = replace(
             problem,
-            features=problem.features[kept],
+            features=rows_at(problem.features, kept),
             targets=problem.targets[kept],
             groups=problem.groups[kept],
         )
-        return (predict(training, problem.features[held]) == problem.targets[held]).mean(axis=1)
+        return (predict(training, rows_at(problem.features, held)) == problem.targets[held]).mean(axis=1)
 
     splits = k_folds(problem.targets, problem.groups, INNER_FOLDS, problem.seed)
     if not splits:
