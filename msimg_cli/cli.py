@@ -18,6 +18,9 @@ COMMANDS = (
     *("train", "transfer", "cumulate", "baseline", "predict", "evaluate"),
     *("explain", "sweep", "compare", "plugins", "zoo"),
 )
+_OBJECTS_BETWEEN_COLLECTIONS = (
+    50_000  # at Python's own 700, imports and long lists are searched again and again
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -93,6 +96,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a cp1252 console cannot show every label
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = run(sys.argv[1:])
     gc.freeze()  # or leaving would search every object of torch and numba for cycles
     sys.exit(status)

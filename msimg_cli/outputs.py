@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -62,7 +63,7 @@ def locked(target: Path) -> Iterator[None]:
 @contextmanager
 def atomic_file(target: Path) -> Iterator[Path]:
     """Yield a path to write, with `target`'s ending; it becomes `target` if the block ends well."""
-    draft = _beside(target, f"{os.getpid()}.draft{target.suffix}")
+    draft = _beside(target, f"{os.getpid()}-{threading.get_ident()}.draft{target.suffix}")
     try:
         yield draft
         draft.replace(target)

@@ -1,21 +1,22 @@
 """One mechanism for many cores and many machines: joblib, with Dask behind it on a cluster."""
 
 import os
-import signal
-import threading
-import time
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeVar
 
+from msimg_cli import processes
 from msimg_cli.console import progress
-from msimg_cli.errors import UsageError, WorkStoppedError
+from msimg_cli.errors import UsageError
 from msimg_cli.memory import keep_freed_blocks
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-Workers = Literal["threads", "processes", "none"]
+# "forks" are processes for work that needs no library with threads of its own, so that a fork can do it.
+Workers = Literal["threads", "processes", "forks", "none"]
 
 
 @dataclass
@@ -37,6 +38,12 @@ def configure(jobs: int | None, cluster: str | None = None) -> None:
         except ImportError:
             raise UsageError("--cluster needs Dask; install msimg with the extra [cluster]") from None
         _pool.cluster = Cluster(cluster)
+
+
+def without_blas_threads() -> None:
+    """For a command that spreads files over the cores, on all of which idle BLAS threads would spin."""
+    if "numpy" not in sys.modules:  # it reads the setting as it loads
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def disconnect() -> None:
@@ -61,16 +68,9 @@ def on_cluster() -> bool:
     return _pool.cluster is not None
 
 
-def _start_worker(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive a parent that is killed."""
-
-    def follow() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
+def forks_are_used() -> bool:
+    """Whether "forks" start at once, and not as new processes do."""
+    return processes.can_fork() and not on_cluster()
 
 
 def _run_with(jobs: int | None, function: Callable[[T], R], item: T) -> R:
@@ -100,26 +100,11 @@ def on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Ite
 
 
 def _on_processes(function: Callable[[T], R], items: Sequence[T], jobs: int) -> Iterator[R]:
-    from concurrent.futures import BrokenExecutor
-
     import joblib
 
     share = None if on_cluster() else max(1, job_count() // jobs)
     tasks = (joblib.delayed(_run_with)(share, function, item) for item in items)
-    if on_cluster():
-        yield from _pool.cluster.run(tasks)
-        return
-    try:
-        with joblib.parallel_config(
-            "loky", inner_max_num_threads=share, initializer=_start_worker, initargs=(os.getpid(),)
-        ):
-            pool = joblib.Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
-        yield from pool(tasks)
-    except BrokenExecutor:
-        raise WorkStoppedError(
-            "a worker process died, most often from lack of memory; "
-            "run the command again to resume, with fewer --jobs"
-        ) from None
+    return _pool.cluster.run(tasks) if on_cluster() else processes.on_new_processes(tasks, jobs, share)
 
 
 def spread(
@@ -131,7 +116,9 @@ def spread(
     """
     jobs = min(job_count(), len(items), most or len(items))
     results: Iterator[R]
-    if workers == "processes" and (jobs > 1 or on_cluster()):
+    if workers == "forks" and jobs > 1 and forks_are_used():
+        results = processes.on_forks(partial(_run_with, 1, function), items, jobs)
+    elif workers in ("processes", "forks") and (jobs > 1 or on_cluster()):
         results = _on_processes(function, items, jobs)
     else:
         results = on_threads(function, items, jobs if workers == "threads" else 1)

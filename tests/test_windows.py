@@ -10,7 +10,7 @@ from builders.processes import contents
 
 _NO_FORK = """
 import multiprocessing, os
-from msimg_cli import cli
+from msimg_cli import cli, processes
 from msimg_cli.datasets import shards
 
 def no_fork():
@@ -18,7 +18,8 @@ def no_fork():
 
 if __name__ == "__main__":
     multiprocessing.set_start_method("spawn")
-    os.fork = no_fork
+    os.fork, processes.can_fork = no_fork, lambda: False
+    del os.preadv
     shards._PROCESSES_FROM_BYTES = shards._BATCH_BYTES = 0
     try:
         cli.main()

@@ -58,6 +58,8 @@ def run(
 ) -> None:
     """Bin raw files or tables into a dataset, or add them to one."""
     from msimg_cli import console, parallel, plugins
+
+    parallel.without_blas_threads()
     from msimg_cli.datasets.axes import BinRequest, describe_axes
     from msimg_cli.datasets.build import build_dataset
     from msimg_cli.datasets.inputs import resolve_inputs

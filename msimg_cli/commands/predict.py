@@ -1,6 +1,5 @@
 """msimg predict"""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
@@ -59,8 +58,7 @@ def run(
     if not watch and (convert is not None or pattern != "*"):
         raise UsageError("--convert and --pattern work only with --watch FOLDER")
     parallel.configure(jobs)
-    # Read when NumPy loads. Files have the threads here, and idle BLAS ones would spin on every core.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    parallel.without_blas_threads()
 
     from msimg_cli.inference.api import load_model
     from msimg_cli.inference.printing import line_writer, write_rows

@@ -94,9 +94,8 @@ class _Selection:
                 keep &= scans.total_ion_counts() > self.binning.min_tic
             scans, numbers = scans.select(keep), numbers[keep]
             self.n_taken += len(scans)
-            if len(scans.mz):
-                low, high = self.mz_extent
-                self.mz_extent = min(low, float(scans.mz.min())), max(high, float(scans.mz.max()))
+            low, high = scans.mz_extent
+            self.mz_extent = min(low, self.mz_extent[0]), max(high, self.mz_extent[1])
             if len(scans):
                 yield scans, numbers
 

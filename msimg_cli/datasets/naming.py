@@ -16,17 +16,18 @@ from msimg_cli.readers.scans import POLARITY_NAMES
 BRUKER_FOLDERS = 3  # spot, acquisition and mode, as in 0_A1/1/1SLin/fid
 
 
-def _ids_for(file: str, root: Path | None) -> list[str]:
+def _ids_for(file: str, path: Path, root: Path | None) -> list[str]:
     """Ever longer ids for a file. The last is its whole path."""
-    path = Path(os.path.abspath(file))  # noqa: PTH100 - resolving links would change the name
-    folders = path.parts[1:-1]
+    whole = os.path.abspath(file)  # noqa: PTH100 - resolving links would change the name
+    folders = os.path.splitdrive(whole)[1].split(os.sep)[1:-1]  # noqa: PTH206 - a tenth of a Path's cost
     least = 0
     if is_fid(path):  # spots recur on every plate, so all folders under the given one are part of the id
-        top = Path(os.path.abspath(root or path))  # noqa: PTH100
-        under = len(path.parts) - len(top.parts) - 1 if path.is_relative_to(top) else 0
-        least = min(len(folders), max(BRUKER_FOLDERS, under))
-    ids = ["/".join([*folders[len(folders) - n :], stem(path)]) for n in range(least, len(folders) + 1)]
-    return [*ids, path.as_posix()]
+        top = os.path.join(os.path.abspath(root or file), "")  # noqa: PTH100, PTH118
+        is_under = os.path.normcase(whole).startswith(os.path.normcase(top))
+        least = min(len(folders), max(BRUKER_FOLDERS, whole.count(os.sep, len(top)) if is_under else 0))
+    name = stem(Path(whole) if path.name in ("", "..") else path)
+    ids = ["/".join([*folders[len(folders) - n :], name]) for n in range(least, len(folders) + 1)]
+    return [*ids, whole.replace(os.sep, "/")]
 
 
 def _file_ids(paths: Mapping[str, Path], roots: Mapping[str, Path], taken: Collection[str]) -> dict[str, str]:
@@ -36,7 +37,7 @@ def _file_ids(paths: Mapping[str, Path], roots: Mapping[str, Path], taken: Colle
     unsettled = [
         file for file, name in ids.items() if counts[name] > 1 or name in taken or is_fid(paths[file])
     ]
-    choices = {file: _ids_for(file, roots.get(file)) for file in unsettled}
+    choices = {file: _ids_for(file, paths[file], roots.get(file)) for file in unsettled}
     # Folders cannot tell a.mzML from a.mzXML beside it.
     twins = Counter(ladder[-2] for ladder in choices.values())
     for file, ladder in choices.items():

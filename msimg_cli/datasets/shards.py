@@ -5,7 +5,7 @@ which is a shard whose facts list those names in the order of its rows.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,13 +21,13 @@ from msimg_cli.datasets.extract import Piece, bin_piece
 from msimg_cli.datasets.layout import SHARDS, shard_path
 from msimg_cli.datasets.samples import RawFile
 from msimg_cli.errors import MsimgError
-from msimg_cli.parallel import Workers, on_cluster, spread
+from msimg_cli.parallel import Workers, forks_are_used, on_cluster, spread
 from msimg_cli.readers.choose import companions
 from msimg_cli.storage import read_arrays, write_arrays
 from msimg_cli.tables.blocks import expect_characters
 
 # Starting worker processes takes about as long as binning this much on one core.
-_PROCESSES_FROM_BYTES = 150_000_000
+_PROCESSES_FROM_BYTES, _FORKS_FROM_BYTES = 150_000_000, 10_000_000
 _THREADS_FROM_FILE_BYTES = 2_000_000  # smaller files are mostly markup, which holds the GIL
 _TEXT_ON_THREADS = 100  # times as much: text is binned mostly outside the GIL
 _FILE_OVERHEAD_BYTES = 50_000
@@ -102,6 +102,15 @@ def _write(folder: Path, name: str, binned: Binned | str) -> Shard | str:
     return Shard(name, binned.facts, is_new=True)
 
 
+def _write_piece(
+    folder: Path, binning: Binning, stored: Mapping[str, Shard], piece: Piece
+) -> tuple[str, Shard | str]:
+    """Of a table or a dataset. Its shard is named for its content, which is known only once it is binned."""
+    binned = _binned(piece, binning)
+    name = _name(binning, binned if isinstance(binned, str) else vars(binned.facts))
+    return name, stored.get(name) or _write(folder, name, binned)
+
+
 def _write_pack(folder: Path, binning: Binning, files: dict[str, Binned]) -> dict[str, Shard]:
     pack = _name(binning, list(files), _PACK)
     spectra = np.concatenate([binned.arrays["spectra"] for binned in files.values()])
@@ -137,15 +146,22 @@ def _batches(tasks: Sequence[_Task], binning: Binning) -> list[list[_Task]]:
 
 
 def _workers(tasks: Sequence[_Task]) -> Workers:
-    work = sum((t.size + _FILE_OVERHEAD_BYTES) / (_TEXT_ON_THREADS if t.is_text else 1) for t in tasks)
-    if work > _PROCESSES_FROM_BYTES or on_cluster():
-        return "processes"
-    return "threads" if any(t.is_text or t.size > _THREADS_FROM_FILE_BYTES for t in tasks) else "none"
+    def work(text_discount: int) -> float:
+        return sum((t.size + _FILE_OVERHEAD_BYTES) / (text_discount if t.is_text else 1) for t in tasks)
+
+    if on_cluster() or work(_TEXT_ON_THREADS) > _PROCESSES_FROM_BYTES:
+        return "forks"
+    if forks_are_used() and work(1) > _FORKS_FROM_BYTES:
+        return "forks"
+    is_large = (t.size * (_TEXT_ON_THREADS if t.is_text else 1) > _THREADS_FROM_FILE_BYTES for t in tasks)
+    return "threads" if any(is_large) else "none"
 
 
 def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> list[Shard | str]:
     """A shard for each piece or, for one that cannot be binned, a line that says why."""
-    results: dict[str, Shard | str] = dict(_stored(folder))
+    stored, others = _stored(folder), [piece for piece in pieces if not isinstance(piece, RawFile)]
+    of_others = iter(list(spread(partial(_write_piece, folder, binning, stored), others, "threads")))
+    results: dict[str, Shard | str] = dict(stored)
     tasks: dict[str, _Task] = {}
     names = []
     for piece in pieces:
@@ -153,10 +169,7 @@ def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> lis
             task = _look_at(piece, binning)
             name, tasks[task.name] = task.name, task
         else:
-            binned = _binned(piece, binning)
-            name = _name(binning, binned if isinstance(binned, str) else vars(binned.facts))
-            if name not in results:
-                results[name] = _write(folder, name, binned)
+            name, results[name] = next(of_others)
         names.append(name)
     # All files count in cutting the batches, so that a resumed build makes the same packs.
     batches = ([t for t in batch if t.name not in results] for batch in _batches([*tasks.values()], binning))

@@ -74,7 +74,7 @@ def _of_file(file: RawFile, reader: str | None) -> Survey | None:
             fullest = scans.scan(int(np.argmax(np.diff(scans.offsets))))
             found = replace(
                 _of_points("scans" if file.pixels else "spectra", *fullest, scans.header.profile),
-                mz_extent=(float(scans.mz.min()), float(scans.mz.max())),
+                mz_extent=scans.mz_extent,
                 unit_resolution=len(scans) >= MANY_SCANS and _is_unit_resolution(scans),
             )
         if found and len(times) >= MANY_SCANS:

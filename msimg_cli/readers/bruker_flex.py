@@ -21,10 +21,10 @@ _LIFT = "2"  # the kind of spectrum that holds fragments
 
 
 def read(path: Path) -> Iterator[Scans]:
-    found = companions(path.with_name("fid"))
+    found = companions(path if path.name == "fid" else path.with_name("fid"))
     if not found:
         raise MsimgError("its calibration file acqu (or acqus) is missing; copy the whole folder")
-    text = found[0].read_text("latin-1")
+    text = found[0].read_bytes().decode("latin-1")
     fields = {name.lstrip("$."): value.strip().strip("<>") for name, value in _FIELD.findall(text)}
     if text.startswith("##TITLE") and "##END" not in text:
         raise MsimgError(f"its {found[0].name} file is cut short (truncated); copy the folder again")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -44,8 +45,9 @@ def companions(path: Path) -> list[Path]:
     """The other files, where they exist, that hold part of this one's content."""
     base, reader = _split(path)
     names = {"imzml": [f"{base}.ibd", f"{base}.IBD"], "fid": ["acqu", "acqus", "ACQU", "ACQUS"]}
+    folder = str(path).removesuffix(path.name)
     for name in names.get(reader or "", []):
-        if path.with_name(name).is_file():
+        if os.path.isfile(folder + name):  # noqa: PTH113 - a third of a Path's cost
             return [path.with_name(name)]
     return []
 
@@ -90,7 +92,7 @@ def _check(block: Scans) -> None:
 
     if not len(block.mz) == len(block.intensity) == block.offsets[-1]:
         raise MsimgError("its m/z and intensity arrays differ in length; export the file again")
-    largest_mz = max(block.mz.max(initial=0), -block.mz.min(initial=0))
+    largest_mz = max(block.mz_extent[1], -block.mz_extent[0]) if len(block.mz) else 0
     for noun, values in (("an m/z value", largest_mz), ("an intensity", block.intensity)):
         if not np.isfinite(values).all():
             raise MsimgError(f"{noun} is not a finite number (NaN or infinity); export the file again")

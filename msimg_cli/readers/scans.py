@@ -1,6 +1,7 @@
 """The record that every reader yields."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Scans:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @cached_property
+    def mz_extent(self) -> tuple[float, float]:
+        """The least and the greatest m/z; infinity and its negative if there is none."""
+        return float(self.mz.min(initial=np.inf)), float(self.mz.max(initial=-np.inf))
 
     def scan(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """The m/z and intensity of one scan."""

@@ -57,9 +57,10 @@ def _places(values: np.ndarray, low: float, high: float, n: int) -> np.ndarray:
 
 def plot_raw_file(path: Path, reader: str | None, target: Path) -> None:
     """The file is read twice, first for its extent, so that memory does not grow with it."""
-    ends, scans, pixels, profile = [], [], [], False
+    ends: list[float] = []
+    scans, pixels, profile = [], [], False
     for block in read_scans(path, reader):
-        ends += [block.mz.min(), block.mz.max()] if len(block.mz) else []
+        ends += block.mz_extent if len(block.mz) else ()
         scans.append(np.array([block.rt_seconds, block.polarity, block.total_ion_counts()]))
         pixels += [] if block.pixels is None else [block.pixels]
         profile = block.header.profile is not False

@@ -30,7 +30,7 @@ def _against_previous(compare: np.ufunc, columns: np.ndarray, offsets: np.ndarra
 def sparse_rows(scans: Scans, binning: Binning) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The count of non-zero cells in each scan's row, then the columns and the values of all of them."""
     mz, intensity, offsets = scans.mz, scans.intensity, scans.offsets
-    if len(mz) and not binning.mz_min <= mz.min() <= mz.max() < binning.mz_max:
+    if scans.mz_extent[0] < binning.mz_min or scans.mz_extent[1] >= binning.mz_max:
         inside = np.flatnonzero((mz >= binning.mz_min) & (mz < binning.mz_max))
         mz, intensity, offsets = mz.take(inside), intensity.take(inside), inside.searchsorted(offsets)
     columns = even_columns(mz, binning, np.int32)
