@@ -17,7 +17,7 @@ from msimg_cli.parallel import job_count
 from msimg_cli.patches.stack import Stack
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
-_BATCH_CELLS = 1 << 21
+_LEAST_BATCH_CELLS, _MOST_BATCH_CELLS = 1 << 16, 1 << 21
 _SMALL_GRAPH_BYTES = 1 << 20  # below this, starting threads costs more than they save
 _SPARSE_BELOW = 0.2  # the share of non-zero cells at which the dense stem is as quick
 
@@ -86,9 +86,12 @@ class Graph:
     def __init__(self, content: bytes, device: str = "cpu") -> None:
         stem = find_stem(content) if device == "cpu" else None
         self._run = _start_split(content, stem) if stem else _start(content, device)
+        # A small batch stays in a CPU's cache. A large one pays where the weights cannot.
+        cells = len(content) // 16 if device == "cpu" else _MOST_BATCH_CELLS
+        self._batch_cells = min(max(cells, _LEAST_BATCH_CELLS), _MOST_BATCH_CELLS)
 
     def run(self, features: Sequence[Any]) -> np.ndarray:
         """float64 (samples, classes)."""
-        step = max(1, _BATCH_CELLS // math.prod(features[0].shape))
+        step = max(1, self._batch_cells // math.prod(features[0].shape))
         batches = (features[start : start + step] for start in range(0, len(features), step))
         return np.concatenate([self._run(batch) for batch in batches], dtype=np.float64)

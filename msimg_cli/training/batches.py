@@ -25,7 +25,8 @@ def _expand(stacks: Sequence[Stack], device: torch.device, dtype: torch.dtype) -
     line_starts = (sample[:, None, None] * height + row) * (width * patches) + patch[:, None]
     # Told the output's size, repeat_interleave need not wait for the device to add up the counts.
     cells = line_starts.flatten().repeat_interleave(counts.long(), output_size=len(values))
-    dense.view(-1).scatter_(0, cells.add_(columns, alpha=patches), values.to(dtype))
+    # Not `scatter_`, which on a CPU copies a 16-bit tensor to float32 and back.
+    dense.view(-1).index_put_((cells.add_(columns, alpha=patches),), values.to(dtype))
     return dense.permute(0, 3, 1, 2)
 
 

@@ -79,7 +79,7 @@ class Trainer:
         self.state.progress.steps += len(batches)
         return float(torch.stack(losses).mean())
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def measure_norms(self, examples: Examples, samples: int) -> None:
         """Replace batch norm's running averages, which on a small cohort lag many epochs behind."""
         kinds = nn.modules.batchnorm._BatchNorm
@@ -93,7 +93,7 @@ class Trainer:
             self._logits(examples, rows, random)
         self.network.eval()
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def validate(self, examples: Examples) -> Json:
         self.network.eval()
         batches = np.array_split(examples.rows, math.ceil(len(examples.rows) / self.forward_batch))

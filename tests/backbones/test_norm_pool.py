@@ -40,6 +40,8 @@ def test_fused_training_equals_the_separate_layers(layout, channels, length, rec
     pairs += [(fused.weight.grad, norm.weight.grad), (fused.bias.grad, norm.bias.grad)]
     pairs += [(fused.running_mean, norm.running_mean), (fused.running_var, norm.running_var)]
     pairs += [(fused.eval()(batch), plain.eval()(wide))]
+    with torch.inference_mode():
+        pairs += [(fused(batch), plain(wide))]
     for got, expected in pairs:
         assert_close(got, expected.float(), atol=1e-4, rtol=1e-4)
 

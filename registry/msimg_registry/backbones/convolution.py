@@ -38,7 +38,7 @@ class Convolution(nn.Conv2d):
     def _way(self, batch: Tensor) -> ModuleType | None:
         if batch.device.type != "cpu" or torch.is_autocast_enabled("cpu") or torch.jit.is_tracing():
             return None
-        if self.weight.numel() <= _NARROW_WEIGHTS and self.training and suits_compiled_loops(batch):
+        if self.weight.numel() <= _NARROW_WEIGHTS and suits_compiled_loops(self, batch):
             from msimg_registry.backbones import narrow  # numba loads only for training
 
             return narrow

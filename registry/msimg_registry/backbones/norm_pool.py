@@ -14,58 +14,66 @@ from torch.nn import functional
 _MOST_THREADS = 4  # the compiled loops use one; with more than this, torch's own layers finish first
 
 
-def suits_compiled_loops(batch: Tensor) -> bool:
+def suits_compiled_loops(layer: nn.Module, batch: Tensor) -> bool:
+    """Only within a training, which validates in inference mode: nothing else repays loading numba."""
     in_float32 = batch.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return batch.device.type == "cpu" and in_float32 and torch.get_num_threads() <= _MOST_THREADS
+    on_few_cores = batch.device.type == "cpu" and torch.get_num_threads() <= _MOST_THREADS
+    return (layer.training or torch.is_inference_mode_enabled()) and in_float32 and on_few_cores
 
 
-class _Layout:
-    """The loops for a batch's layout, and (samples, channels, 1, length) tensors as their arrays."""
+class _Loops:
+    """One batch of (samples, channels, 1, length) on its way through the loops for its layout."""
 
-    def __init__(self, channels_first: bool) -> None:
+    def __init__(self, batch: Tensor, layer: "NormPool") -> None:
         from msimg_registry.backbones import narrow_kernels, norm_kernels  # numba loads only for training
 
+        channels_first = batch.is_contiguous() and layer.step == 2
         self.kernels: Any = narrow_kernels if channels_first else norm_kernels
         self.axes = (0, 1, 2) if channels_first else (0, 2, 1)
         self.format = torch.contiguous_format if channels_first else torch.channels_last
+        self.shape, self.layer = batch.shape, layer
+        self.z, self.floor = self.array(batch), np.float32(0 if layer.rectify else -np.inf)
 
     def array(self, tensor: Tensor) -> np.ndarray:
         return tensor.detach()[:, :, 0].permute(self.axes).contiguous().numpy()
 
-    def empty(self, samples: int, channels: int, length: int) -> Tensor:
-        return torch.empty((samples, channels, 1, length), memory_format=self.format)
+    def empty(self, length: int) -> Tensor:
+        return torch.empty((*self.shape[:3], length), memory_format=self.format)
+
+    def normalised(self, mean: np.ndarray, variance: np.ndarray) -> Tensor:
+        """The layer's output under these statistics."""
+        layer = self.layer
+        self.scale = (variance + layer.eps) ** -0.5
+        weight, bias = layer.weight.detach().numpy(), layer.bias.detach().numpy()
+        self.norm = np.array([mean, weight * self.scale, bias], np.float32)
+        self.arguments = self.z, self.floor, layer.step, np.float32(layer.slope), self.norm
+        out = self.empty(-(-self.shape[3] // layer.step))
+        self.kernels.forward(*self.arguments, self.array(out))
+        return out
 
 
 class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, batch: Tensor, weight: Tensor, bias: Tensor, layer: "NormPool") -> Tensor:
-        layout = _Layout(batch.is_contiguous() and layer.step == 2)
-        z, floor = layout.array(batch), np.float32(0 if layer.rectify else -np.inf)
-        samples, channels, _, length = context.shape = batch.shape
-        origin = np.maximum(batch.detach()[0, :, 0, length // 2].numpy(), floor)
+        loops = context.loops = _Loops(batch, layer)
+        samples, channels, _, length = batch.shape
+        origin = np.maximum(batch.detach()[0, :, 0, length // 2].numpy(), loops.floor)
         totals = np.zeros((2, channels))
-        layout.kernels.moments(z, floor, origin, totals)
+        loops.kernels.moments(loops.z, loops.floor, origin, totals)
         shift, square = totals / (samples * length)
         mean, variance = origin + shift, np.maximum(square - shift**2, 0)
         layer.remember(mean, variance * (1 + 1 / max(1, samples * length - 1)))
-        scale = (variance + layer.eps) ** -0.5
-        norm = np.array([mean, weight.detach().numpy() * scale, bias.detach().numpy()], np.float32)
-        context.layout, context.scale = layout, scale
-        context.arguments = z, floor, layer.step, np.float32(layer.slope), norm
-        out = layout.empty(samples, channels, -(-length // layer.step))
-        layout.kernels.forward(*context.arguments, layout.array(out))
-        return out
+        return loops.normalised(mean, variance)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        layout, scale, (samples, channels, _, length) = context.layout, context.scale, context.shape
-        arguments = *context.arguments, layout.array(gradient)
-        gain, totals = context.arguments[-1][1], np.zeros((2, channels))
-        del context.arguments  # or `z` would live as long as the loss
-        layout.kernels.gradient_sums(*arguments, totals)
-        line = np.array([totals[0], totals[1] * scale**2]) * gain / (samples * length)
-        out = layout.empty(samples, channels, length)
-        layout.kernels.backward(*arguments, line.astype(np.float32), layout.array(out))
+        loops = vars(context).pop("loops")  # or the input would live as long as the loss
+        (samples, channels, _, length), scale = loops.shape, loops.scale
+        arguments, totals = (*loops.arguments, loops.array(gradient)), np.zeros((2, channels))
+        loops.kernels.gradient_sums(*arguments, totals)
+        line = np.array([totals[0], totals[1] * scale**2]) * loops.norm[1] / (samples * length)
+        out = loops.empty(length)
+        loops.kernels.backward(*arguments, line.astype(np.float32), loops.array(out))
         return out, torch.from_numpy(totals[1] * scale).float(), torch.from_numpy(totals[0]).float(), None
 
 
@@ -82,8 +90,11 @@ class NormPool(nn.BatchNorm2d):
         self.get_buffer("num_batches_tracked").add_(1)
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.training and suits_compiled_loops(input):
-            return _Fused.apply(input, self.weight, self.bias, self)
+        if suits_compiled_loops(self, input):
+            if self.training:
+                return _Fused.apply(input, self.weight, self.bias, self)
+            statistics = (self.get_buffer(name).numpy() for name in ("running_mean", "running_var"))
+            return _Loops(input, self).normalised(*statistics)
         batch = super().forward(input.relu() if self.rectify else input)
         if self.step > 1:
             batch = functional.max_pool2d(batch, (1, self.step), ceil_mode=True)

@@ -9,7 +9,7 @@ from torch import nn
 from msimg_cli.errors import MsimgError
 from msimg_cli.training.network import Network, Recipe
 from msimg_registry.backbones.convolution import Convolution
-from msimg_registry.backbones.heads import WideLinear
+from msimg_registry.backbones.heads import ChannelMix, WideLinear
 from msimg_registry.backbones.norm_pool import NormPool
 
 PAPER_RECIPE = Recipe(
@@ -48,7 +48,7 @@ def _he_normal(module: nn.Module) -> None:
 
 def _compact_head(channels: int, length: int, n_classes: int) -> Layers:
     """Fewer channels, but every position: the output layer still knows a peak's m/z."""
-    mix = nn.Conv2d(channels, COMPACT_CHANNELS, 1)
+    mix = ChannelMix(channels, COMPACT_CHANNELS)
     return [mix, nn.Flatten(), nn.Dropout(0.25), WideLinear(COMPACT_CHANNELS * length, n_classes)]
 
 
