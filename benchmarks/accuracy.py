@@ -10,8 +10,8 @@ import numpy as np
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.inference.calibration import UNCERTAIN_BELOW, fit_temperature, soften
-from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.models.calibration import UNCERTAIN_BELOW, fit_temperature, soften
+from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.training.auto import AutoLearner

@@ -14,12 +14,13 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from msimg_cli import Dataset, open_dataset
-from msimg_cli.datasets.axes import BinRequest
-from msimg_cli.datasets.build import build_dataset
-from msimg_cli.datasets.inputs import resolve_inputs
+from msimg_cli.building.axes import BinRequest
+from msimg_cli.building.build import build_dataset
 from msimg_cli.evaluation.splits import k_folds
-from msimg_cli.inference.novelty import Novelty
-from msimg_cli.inference.outlines import outline
+from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.models.novelty import Novelty
+from msimg_cli.models.outlines import outline
+from msimg_cli.training.novelty_fit import fit_novelty
 
 
 def blanks(spectrum: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
@@ -41,7 +42,7 @@ def folds(dataset: Dataset, seed: int) -> Iterator[tuple[Novelty, Dataset]]:
     """What is learnt from four fifths of the groups, and the other fifth."""
     targets = np.unique(dataset.labels, return_inverse=True)[1]
     for rest, held in k_folds(targets, dataset.groups, 5, seed):
-        yield Novelty.fit(dataset.subset(rest)), dataset.subset(held)
+        yield fit_novelty(dataset.subset(rest)), dataset.subset(held)
 
 
 def share(flags: list[np.ndarray]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.training.network_settings import NetworkSettings
 from paper_tables.runs import cohort_table

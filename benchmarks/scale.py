@@ -5,10 +5,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from pyimzml.ImzMLWriter import ImzMLWriter
+
 import timing
 from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.simulation.demo import arguments_of
-from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
+from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum, write_spectra_table
 
 # A word that starts with @ is a path in the working folder.
 COMMANDS = {
@@ -28,11 +30,22 @@ COMMANDS = {
         "train @data -o @network --backbone lecun --folds 2 --epochs 1",
         "transfer @data -o @transferred --from cumulative --backbone lecun --folds 2 --epochs 1",
         "baseline @data -o @baseline --model lda",
+        "baseline @data -o @latent --model plsda",
         "predict @model @table.csv",
+        "evaluate @model @new.csv -o @scores",
         "explain @model @data",
+        "bin @image.imzML -o @pixels --as scans --bins 2000",
+        "predict @model @image.imzML --per-scan",
     ],
 }
 USUAL = {"runs": 100, "spectra": 10_000}
+
+
+def write_image(path: Path, count: int) -> None:
+    study = SpectraSet()
+    with ImzMLWriter(str(path), mode="continuous", spec_type="profile") as image:
+        for pixel in range(count):
+            image.addSpectrum(study.mz, simulate_spectrum(study, pixel), (pixel % 500 + 1, pixel // 500 + 1))
 
 
 def costs(kind: str, count: int) -> Iterator[timing.Cost]:
@@ -42,6 +55,8 @@ def costs(kind: str, count: int) -> Iterator[timing.Cost]:
             write_cohort(folder / "raw", Cohort(n_runs=count))
         else:
             write_spectra_table(folder / "table.csv", SpectraSet(n_spectra=count))
+            write_spectra_table(folder / "new.csv", SpectraSet(n_spectra=count, first=count))
+            write_image(folder / "image.imzML", count)
         for line in COMMANDS[kind]:
             yield timing.msimg(*arguments_of(line, folder), threads=1)
 

@@ -16,7 +16,7 @@ from msimg_cli.evaluation.comparison import sign_flip_p_value
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.result import Plan, Scored
 from msimg_cli.hub.resolve import resolve_model
-from msimg_cli.inference.model import Model
+from msimg_cli.models.model import Model
 from msimg_cli.reports.card import table
 from msimg_cli.training.transfer import TransferLearner
 from msimg_cli.training.trunks import open_trunk, untrained_trunk

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from msimg_cli.datasets.axes import describe_axes
+from msimg_cli.building.axes import describe_axes
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import open_dataset
-from msimg_cli.datasets.inputs import resolve_inputs
 from msimg_cli.datasets.layout import DATASET_FOLDER
-from msimg_cli.datasets.samples import BadInput, RawFile, Sample, WideTable
-from msimg_cli.datasets.sources import samples_of
+from msimg_cli.datasets.samples import Sample
 from msimg_cli.errors import MsimgError
 from msimg_cli.hub.resolve import resolve_model
-from msimg_cli.inference.model import METRICS, MODEL_FOLDER, Model
+from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.inputs.sources import BadInput, RawFile, WideTable, samples_of
+from msimg_cli.models.model import METRICS, MODEL_FOLDER, Model
 from msimg_cli.readers.choose import is_raw
 from msimg_cli.readers.summary import summarise
-from msimg_cli.storage import Json, read_json
+from msimg_cli.storage.json_files import Json, read_json
+from msimg_cli.tables.table import is_table
 
 Kind = Literal["raw", "inputs", "dataset", "model"]
-_TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".xlsx"}
 
 
 def kind_of(name: str) -> Kind:
@@ -31,7 +31,7 @@ def kind_of(name: str) -> Kind:
         return "model"
     if not path.exists():  # perhaps a name in the zoo
         return "raw" if is_raw(path) or path.suffix or len(path.parts) > 1 else "model"
-    if path.is_file() and not _TABLE_ENDINGS & {ending.lower() for ending in path.suffixes}:
+    if path.is_file() and not is_table(path):
         return "raw"
     sources = resolve_inputs([name])
     is_itself = len(sources) == 1 and isinstance(sources[0], RawFile) and sources[0].path.samefile(path)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
 from msimg_cli.console import warn
 from msimg_cli.errors import MsimgError
-from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.patch_settings import PatchSettings
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from msimg_cli.datasets.binning import Binning
     from msimg_cli.datasets.dataset import Dataset
-    from msimg_cli.patches.stack import Stack
+    from msimg_cli.datasets.stack import Stack
     from msimg_cli.readers.scans import Scans
     from msimg_cli.training.network import Network
 

@@ -2,11 +2,11 @@
 
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 from msimg_cli.errors import WorkStoppedError
@@ -56,8 +56,8 @@ def on_new_processes(tasks: Iterable[Any], jobs: int, threads_each: int | None) 
 
 
 def can_fork() -> bool:
-    """macOS's own libraries do not survive a fork, and nor does a lock that another thread holds."""
-    return sys.platform == "linux" and threading.active_count() == 1
+    """Only on Linux, and only with no other thread, such as a plugin's library may have started."""
+    return len(list(Path("/proc/self/task").glob("*"))) == 1
 
 
 def _on_inherited(index: int) -> Any:

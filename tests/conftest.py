@@ -1,6 +1,7 @@
 """Fixtures that many tests share. Builders of test input are in `builders/`."""
 
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import pytest
 from hypothesis import HealthCheck, settings
 
+from builders.models import spectra_model
 from msimg_cli import cli, parallel
+from msimg_cli.building import extract
+from msimg_cli.storage import shelf, tiles
+from msimg_cli.tables import matrix
+from msimg_cli.training import matrices
 
 settings.register_profile(
     "quick",
@@ -69,3 +75,28 @@ def public_data():
     if not folder:
         pytest.skip("MSIMG_TEST_DATA does not name the folder of public data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    return spectra_model(tmp_path_factory)
+
+
+@pytest.fixture
+def own_model(model, tmp_path):
+    """A copy that a test may change."""
+    return shutil.copytree(model, tmp_path / "model")
+
+
+@pytest.fixture
+def little_memory(monkeypatch):
+    """Call it, and small data is treated as large data is: shelved, mapped, and taken in many parts."""
+
+    def shrink(limit=2000):
+        monkeypatch.setattr(shelf, "IN_MEMORY_BYTES", limit)
+        monkeypatch.setattr(matrices, "BLOCK_CELLS", limit // 4)
+        monkeypatch.setattr(extract, "_PIECE_BYTES", limit)
+        monkeypatch.setattr(tiles, "_TILE_BYTES", limit)
+        monkeypatch.setattr(matrix, "_BATCH_CHARACTERS", limit // 2)
+
+    return shrink

@@ -11,7 +11,7 @@ from builders.processes import contents
 _NO_FORK = """
 import multiprocessing, os
 from msimg_cli import cli, processes
-from msimg_cli.datasets import shards
+from msimg_cli.building import scheduling
 
 def no_fork():
     raise AssertionError("Windows cannot fork")
@@ -20,7 +20,7 @@ if __name__ == "__main__":
     multiprocessing.set_start_method("spawn")
     os.fork, processes.can_fork = no_fork, lambda: False
     del os.preadv
-    shards._PROCESSES_FROM_BYTES = shards._BATCH_BYTES = 0
+    scheduling._PROCESSES_FROM_BYTES = scheduling._BATCH_BYTES = 0
     try:
         cli.main()
     finally:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.patches.stack import Stack
+from msimg_cli.datasets.stack import Stack
 from timing import Cost, Row, best, call
 
 FILLED = 0.08  # the share of a patch's cells
@@ -61,8 +61,9 @@ def settled(epoch: Callable[[], None]) -> Cost:
     return best(lambda: call(epoch), 2)
 
 
-def profile(epoch: Callable[[], None]) -> str:
+def profile(epoch: Callable[[], None], dtype) -> str:
     import torch
+    from torch.utils.flop_counter import FlopCounterMode
 
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
         epoch()
@@ -71,7 +72,14 @@ def profile(epoch: Callable[[], None]) -> str:
         sum(time for name, time in times.items() if word in name) / sum(times.values())
         for word in ("convolution", "batch_norm")
     )
-    return f"bound by oneDNN's convolutions, {convolving:.0%} of the time; batch norm takes {normalising:.0%}"
+    with FlopCounterMode(display=False) as counter:
+        epoch()
+    square = torch.randn(2048, 2048, dtype=dtype)
+    peak = 2 * 2048**3 / best(lambda: call(lambda: square @ square), 8).wall_s
+    return (
+        f"its multiplications alone take {counter.get_total_flops() / peak:.1f} s at the rate of a large "
+        f"matrix product; convolutions are {convolving:.0%} of the time, and batch norm {normalising:.0%}"
+    )
 
 
 def ours(case: Case) -> tuple[Cost, str]:
@@ -97,7 +105,9 @@ def ours(case: Case) -> tuple[Cost, str]:
         assert trainer.recipe.batch_size == case.batch_size
         remark = "in bfloat16" if trainer.trunk_half else "the head in bfloat16" if trainer.head_half else ""
         cost = settled(epoch)
-        return cost, remark if len(case.shape) == 1 else f"{remark or 'in float32'}; {profile(epoch)}"
+        if len(case.shape) > 1:
+            remark = f"{remark or 'in float32'}; {profile(epoch, trainer.trunk_half)}"
+        return cost, remark
 
 
 def theirs(case: Case) -> Cost:

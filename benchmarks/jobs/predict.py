@@ -12,16 +12,17 @@ import numpy as np
 import torch
 
 from msimg_cli import load_model, open_dataset, parallel, plugins
-from msimg_cli.inference.model import NOVELTY
-from msimg_cli.inference.novelty import Novelty
-from msimg_cli.preparation import Preparation
+from msimg_cli.evaluation.learner import Fit, Member
+from msimg_cli.evaluation.members import save_members
+from msimg_cli.models.model import NOVELTY
+from msimg_cli.preparation.fitted import Preparation
 from msimg_cli.simulation.cohort import FULL_SIZE, write_cohort
 from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum, write_spectra_table
-from msimg_cli.storage import write_arrays, write_csv
+from msimg_cli.storage.arrays import write_arrays
+from msimg_cli.storage.csv_files import write_csv
 from msimg_cli.training.config import lineage_entry, write_config
-from msimg_cli.training.learner import Fit, Member
-from msimg_cli.training.members import save_members
 from msimg_cli.training.network_classifier import NetworkClassifier
+from msimg_cli.training.novelty_fit import fit_novelty
 from rivals import plain_torch
 from timing import Row, best, call, command, msimg, script
 
@@ -41,7 +42,7 @@ def untrained_model(folder: Path, dataset_path: Path, representation: str, backb
     classifier = NetworkClassifier(network, backbone, "compact", features[0].shape)
     folder.mkdir()
     members = save_members(folder, "untrained", Fit([Member(preparation, classifier)]), dataset.subset([0]))
-    novelty = Novelty.fit(dataset).state()
+    novelty = fit_novelty(dataset).state()
     write_arrays(folder / NOVELTY, novelty.arrays)
     write_config(folder, dataset, members, [lineage_entry(dataset, backbone, 0)], novelty=novelty.settings)
     return features

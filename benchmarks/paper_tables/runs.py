@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.training.baseline import BaselineLearner
 from msimg_cli.training.network_learner import NetworkLearner

@@ -9,18 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
+from msimg_cli.building.axes import BinRequest
+from msimg_cli.building.build import build_dataset
 from msimg_cli.console import note
-from msimg_cli.datasets.axes import BinRequest
-from msimg_cli.datasets.build import build_dataset
-from msimg_cli.datasets.dataset import Dataset, fingerprint, open_dataset
-from msimg_cli.datasets.inputs import resolve_inputs
+from msimg_cli.datasets.dataset import Dataset, open_dataset
+from msimg_cli.datasets.job_key import job_key
 from msimg_cli.datasets.layout import DATASET_FOLDER
 from msimg_cli.errors import MsimgError
+from msimg_cli.evaluation.learner import Learner
 from msimg_cli.evaluation.loop import NO_DIGESTS, evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.storage import Json, read_json, write_json
-from msimg_cli.training.learner import Learner
+from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.storage.json_files import Json, read_json, write_json
 
 NOT_RUN = "–"
 RESAMPLES = 4000
@@ -32,7 +33,7 @@ def binned(source: Path, work: Path, n_bins: int | None = None) -> Dataset:
     """What `msimg bin` makes of `source`, which may be a dataset already."""
     if n_bins is None and DATASET_FOLDER.holds(source):
         return open_dataset(source)
-    folder = work / "datasets" / fingerprint(source.resolve(), n_bins)[:12] / name_of(source)
+    folder = work / "datasets" / job_key(source.resolve(), n_bins)[:12] / name_of(source)
     folder.parent.mkdir(parents=True, exist_ok=True)
     built = build_dataset(resolve_inputs([str(source)]), folder, BinRequest(n_bins=n_bins), force=True)
     if built.failures:
@@ -59,7 +60,7 @@ class Scorer:
         if any(re.search(pattern, title) for pattern in self.skip):
             return None
         learner = make_learner()
-        folder = self.work / "scores" / fingerprint(dataset, learner, self.plan)
+        folder = self.work / "scores" / job_key(dataset, learner, self.plan)
         if not (kept := folder.with_suffix(".json")).exists():
             start = time.process_time()
             folder.mkdir(parents=True, exist_ok=True)

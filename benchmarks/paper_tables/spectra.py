@@ -6,10 +6,11 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from msimg_cli.datasets.dataset import Dataset, fingerprint
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.job_key import job_key
+from msimg_cli.evaluation.learner import Learner
 from msimg_cli.training.baseline import BaselineLearner
 from msimg_cli.training.chain import stage_trunk, train_chain
-from msimg_cli.training.learner import Learner
 from msimg_cli.training.network_settings import NetworkSettings
 from msimg_cli.training.transfer import TransferLearner
 from msimg_cli.training.trunks import open_trunk
@@ -57,7 +58,7 @@ class SpectraStudy:
         start = TransferLearner(open_trunk(f"untrained:{backbone}", seed=seed), settings=self.settings)
         if not STAGES[method]:
             return start.from_scratch(target) if method == "scratch" else start
-        folder = self.score.work / "trunks" / fingerprint(*chain, start)
+        folder = self.score.work / "trunks" / job_key(*chain, start)
         trunk = stage_trunk(train_chain(start, chain[: STAGES[method]], folder, seed)[-1])
         return replace(start, trunk=trunk, freeze="all-but-last" if method == "scenario B" else "all")
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from msimg_cli.evaluation.learner import Fit, Member
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.preparation import Preparation
-from msimg_cli.training.features import prepare
-from msimg_cli.training.learner import Fit, Member
+from msimg_cli.preparation.features import prepare
+from msimg_cli.preparation.fitted import Preparation
 from msimg_cli.training.matrices import as_matrix
 
 

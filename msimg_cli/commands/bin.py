@@ -60,10 +60,10 @@ def run(
     from msimg_cli import console, parallel, plugins
 
     parallel.without_blas_threads()
-    from msimg_cli.datasets.axes import BinRequest, describe_axes
-    from msimg_cli.datasets.build import build_dataset
-    from msimg_cli.datasets.inputs import resolve_inputs
-    from msimg_cli.datasets.labelling import parse_labelling
+    from msimg_cli.building.axes import BinRequest, describe_axes
+    from msimg_cli.building.build import build_dataset
+    from msimg_cli.inputs.labelling import parse_labelling
+    from msimg_cli.inputs.resolve import resolve_inputs
     from msimg_cli.readers.scans import NEGATIVE, POSITIVE
 
     if bin_size is not None and bins is not None:

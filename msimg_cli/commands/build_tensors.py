@@ -21,7 +21,7 @@ def run(
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.patches.patch_file import read_patches
     from msimg_cli.patches.tensors import build_tensors
-    from msimg_cli.preparation import check_accepts
+    from msimg_cli.preparation.fitted import check_accepts
 
     parallel.configure(jobs, cluster)
     runs = open_dataset(dataset)

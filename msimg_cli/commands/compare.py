@@ -13,10 +13,11 @@ def run(
 ) -> None:
     """Put models in one table, and test each against the best where they were scored on the same folds."""
     from msimg_cli import console
-    from msimg_cli.datasets.discovery import expand
-    from msimg_cli.evaluation.comparison import compare, comparison_table
+    from msimg_cli.evaluation.comparison import compare
     from msimg_cli.hub.resolve import resolve_model
-    from msimg_cli.storage import json_text
+    from msimg_cli.inputs.discovery import expand
+    from msimg_cli.reports.wording import comparison_table
+    from msimg_cli.storage.json_files import json_text
 
     names = []
     for name in models:

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
-from msimg_cli.commands import options, transfer
+from msimg_cli.commands import options
 from msimg_cli.errors import UsageError
-from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.patch_settings import PatchSettings
 
 
 def run(
@@ -17,7 +17,7 @@ def run(
     ],
     output: options.ModelOutput,
     source: Annotated[
-        str | None, Option("--from", metavar="MODEL", help=f"{transfer.SOURCE_HELP} Default: from scratch.")
+        str | None, Option("--from", metavar="MODEL", help=f"{options.SOURCE_HELP} Default: from scratch.")
     ] = None,
     scenario: Annotated[
         Literal["A", "B"],
@@ -29,8 +29,8 @@ def run(
         bool,
         Option("--compare", help="Also score scratch, an untrained trunk and transfer on the same folds."),
     ] = False,
-    backbone: transfer.Backbone = None,
-    head: transfer.Head = "ridge",
+    backbone: options.SourceBackbone = None,
+    head: options.NewHead = "ridge",
     representation: options.Representation = None,
     protocol: options.Protocol = None,
     folds: options.Folds = 5,
@@ -42,8 +42,8 @@ def run(
     batch_size: options.BatchSize = None,
     learning_rate: options.LearningRate = None,
     align: options.Align = False,
-    patches: transfer.Patches = None,
-    patch_size: transfer.PatchSize = None,
+    patches: options.SourcePatches = None,
+    patch_size: options.SourcePatchSize = None,
     rank_by: options.RankBy = PatchSettings.rank_by,
     device: options.Device = "auto",
     seed: options.Seed = 0,

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Context, Exit, Option
 
 from msimg_cli.commands import options
-from msimg_cli.commands.predict import RuntimeDevice
 
 
 def run(
@@ -19,16 +18,16 @@ def run(
     label_column: options.LabelColumn = "label",
     relabel: options.Relabel = None,
     exclude: options.Exclude = None,
-    device: RuntimeDevice = "cpu",
+    device: options.RuntimeDevice = "cpu",
     force: options.Force = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Score a trained model on a new labelled cohort. Samples that it was trained on are never scored."""
     from msimg_cli import parallel
-    from msimg_cli.datasets.inputs import resolve_inputs
-    from msimg_cli.datasets.labelling import parse_labelling
     from msimg_cli.inference.api import load_model
     from msimg_cli.inference.cohort import score_cohort
+    from msimg_cli.inputs.labelling import parse_labelling
+    from msimg_cli.inputs.resolve import resolve_inputs
     from msimg_cli.reports.terminal import print_summary
 
     parallel.configure(jobs)

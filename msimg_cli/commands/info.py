@@ -21,8 +21,9 @@ def _draw(path: Path, kind: str, reader: str | None, target: Path, force: bool) 
     if kind not in ("raw", "dataset"):
         raise UsageError("--plot draws a raw file or a dataset; a model's pictures are in its report.html")
     from msimg_cli.datasets.dataset import open_dataset
-    from msimg_cli.reports.data_plots import plot_dataset, plot_raw_file
+    from msimg_cli.reports.dataset_plots import plot_dataset
     from msimg_cli.reports.figures import picture_file
+    from msimg_cli.reports.raw_plots import plot_raw_file
 
     with picture_file(target, force) as draft:
         if kind == "raw":
@@ -40,7 +41,7 @@ def run(
 ) -> None:
     """Describe a raw file, a table, a dataset or a model."""
     from msimg_cli import console, descriptions
-    from msimg_cli.storage import json_text
+    from msimg_cli.storage.json_files import json_text
 
     kind = descriptions.kind_of(path)
     described = descriptions.describe(path, kind, reader)

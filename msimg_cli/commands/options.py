@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from typer import Argument, Context, Option
 
-from msimg_cli.patches.settings import Ranking
+from msimg_cli.patch_settings import Ranking
 
 Inputs = Annotated[
     list[str],
@@ -96,6 +96,24 @@ Epochs = Annotated[
 ]
 BatchSize = Annotated[int | None, Option(min=2, metavar="N", help="Default: the backbone's recipe.")]
 LearningRate = Annotated[float | None, Option(min=0, metavar="X", help="Default: the backbone's recipe.")]
+
+SOURCE_HELP = "A model folder, a zoo name, hf://org/repo, untrained:BACKBONE or imagenet:BACKBONE."
+SourceBackbone = Annotated[
+    str | None, Option(metavar="NAME", help="The network. Default: that of --from, or else lenet.")
+]
+NewHead = Annotated[
+    Literal["ridge", "compact", "paper"],
+    Option(help="ridge is solved in closed form; paper is the published head, scaling and recipe."),
+]
+SourcePatches = Annotated[
+    int | None, Option(min=1, metavar="N", help="Patches to keep. Default: as the source.")
+]
+SourcePatchSize = Annotated[
+    int | None, Option(min=1, metavar="N", help="The side of a patch. Default: as the source.")
+]
+
+
+RuntimeDevice = Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")]
 
 
 class Invocation(NamedTuple):

@@ -7,7 +7,6 @@ from typer import Argument, Exit, Option
 
 from msimg_cli.commands import options
 
-RuntimeDevice = Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")]
 _INPUTS_HELP = get_args(options.Inputs)[1].help
 
 
@@ -43,7 +42,7 @@ def run(
             help="With --watch: how long a file with no end mark must stay unchanged to count as complete.",
         ),
     ] = 10,
-    device: RuntimeDevice = "cpu",
+    device: options.RuntimeDevice = "cpu",
     force: options.Force = False,
     jobs: options.Jobs = None,
 ) -> None:

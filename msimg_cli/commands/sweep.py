@@ -6,6 +6,23 @@ from typing import Annotated, Literal
 from typer import Exit, Option
 
 from msimg_cli.commands import options
+from msimg_cli.errors import UsageError
+
+_METHODS = ("daps", "grid")
+
+
+def _numbers(text: str, option: str) -> tuple[int, ...]:
+    words = text.replace(",", " ").split()
+    if not words or not all(word.isdecimal() and int(word) > 0 for word in words):
+        raise UsageError(f"{option} {text}: give whole numbers above 0, such as 16,32,64")
+    return tuple(sorted(set(map(int, words))))
+
+
+def _methods(text: str) -> tuple[str, ...]:
+    words = text.lower().replace(",", " ").split()
+    if not words or not set(words) <= set(_METHODS):
+        raise UsageError(f"--method {text}: give daps, grid or daps,grid")
+    return tuple(sorted(set(words)))
 
 
 def run(
@@ -43,15 +60,16 @@ def run(
     from msimg_cli import console, parallel
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.evaluation.result import Plan
-    from msimg_cli.patches.settings import PatchSettings
+    from msimg_cli.patch_settings import PatchSettings
+    from msimg_cli.reports.wording import sweep_table
     from msimg_cli.training.network_settings import NetworkSettings
-    from msimg_cli.training.sweep import Sweep, parse_methods, parse_numbers, run_sweep, sweep_table
+    from msimg_cli.training.sweep import Sweep, run_sweep
 
     parallel.configure(jobs)
     sweep = Sweep(
-        methods=parse_methods(method),
-        counts=parse_numbers(patches, "--patches"),
-        sizes=parse_numbers(patch_size, "--patch-size"),
+        methods=_methods(method),
+        counts=_numbers(patches, "--patches"),
+        sizes=_numbers(patch_size, "--patch-size"),
         backbone=backbone,
         patches=PatchSettings(window=window, candidates=candidates, min_peaks=min_peaks, rank_by=rank_by),
         network=NetworkSettings(epochs=epochs, device=device),

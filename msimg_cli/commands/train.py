@@ -6,7 +6,7 @@ from typer import Context, Option
 
 from msimg_cli.commands import options
 from msimg_cli.errors import UsageError
-from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.patch_settings import PatchSettings
 
 
 def run(

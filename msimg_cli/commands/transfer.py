@@ -6,33 +6,20 @@ from typer import Context, Option
 
 from msimg_cli.commands import options
 from msimg_cli.console import note
-from msimg_cli.patches.settings import PatchSettings
-
-SOURCE_HELP = "A model folder, a zoo name, hf://org/repo, untrained:BACKBONE or imagenet:BACKBONE."
-Backbone = Annotated[
-    str | None, Option(metavar="NAME", help="The network. Default: that of --from, or else lenet.")
-]
-Head = Annotated[
-    Literal["ridge", "compact", "paper"],
-    Option(help="ridge is solved in closed form; paper is the published head, scaling and recipe."),
-]
-Patches = Annotated[int | None, Option(min=1, metavar="N", help="Patches to keep. Default: as the source.")]
-PatchSize = Annotated[
-    int | None, Option(min=1, metavar="N", help="The side of a patch. Default: as the source.")
-]
+from msimg_cli.patch_settings import PatchSettings
 
 
 def run(
     context: Context,
     dataset: options.DatasetPath,
     output: options.ModelOutput,
-    source: Annotated[str, Option("--from", metavar="MODEL", help=SOURCE_HELP)],
+    source: Annotated[str, Option("--from", metavar="MODEL", help=options.SOURCE_HELP)],
     freeze: Annotated[
         Literal["all", "all-but-last", "none"],
         Option(help="The convolutions of the trunk that stay as they are."),
     ] = "all",
-    backbone: Backbone = None,
-    head: Head = "ridge",
+    backbone: options.SourceBackbone = None,
+    head: options.NewHead = "ridge",
     representation: options.Representation = None,
     protocol: options.Protocol = None,
     folds: options.Folds = 5,
@@ -44,8 +31,8 @@ def run(
     batch_size: options.BatchSize = None,
     learning_rate: options.LearningRate = None,
     align: options.Align = False,
-    patches: Patches = None,
-    patch_size: PatchSize = None,
+    patches: options.SourcePatches = None,
+    patch_size: options.SourcePatchSize = None,
     rank_by: options.RankBy = PatchSettings.rank_by,
     device: options.Device = "auto",
     seed: options.Seed = 0,

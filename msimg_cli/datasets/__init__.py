@@ -1,1 +1,1 @@
-"""Folders of binned samples: building, storing and reading them."""
+"""Folders of binned samples, and reading them."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 
 Mode = Literal["runs", "spectra", "scans"]
 Rows = Literal["time", "scans"]

@@ -11,18 +11,17 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-import xxhash
 
-from msimg_cli import __version__
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.groups import joined_groups
 from msimg_cli.datasets.layout import DATASET_FOLDER, FORMAT, FORMAT_VERSION, Entry, read_entries, shard_path
+from msimg_cli.datasets.stack import Stack
 from msimg_cli.errors import MsimgError
-from msimg_cli.outputs import recover_folder
 from msimg_cli.parallel import spread_near_data
-from msimg_cli.patches.stack import Stack
 from msimg_cli.runs.run import Run
-from msimg_cli.storage import Arrays, Json, read_arrays, read_versioned, row_reader
+from msimg_cli.storage.arrays import Arrays, read_arrays, row_reader
+from msimg_cli.storage.json_files import Json, read_versioned
+from msimg_cli.storage.outputs import recover_folder
 
 Kind = Literal["runs", "spectra", "tensors"]
 R = TypeVar("R")
@@ -31,7 +30,7 @@ _OPEN_SHARDS = 24
 
 def run_of(shard: Arrays, binning: Binning) -> Run:
     """A shard keeps a row for each scan, so that no scan is lost to the grid."""
-    from msimg_cli.runs.time_grid import place_scans
+    from msimg_cli.datasets.time_grid import place_scans
 
     scans = Run(shard["offsets"], shard["columns"], shard["values"], binning.n_bins)
     return place_scans(scans, shard["rt_seconds"], binning)
@@ -86,6 +85,10 @@ class Dataset:
         names = [(sample.group or sample.id, bool(sample.group)) for sample in samples]
         return joined_groups(names, [entry.digest for entry in self.entries])
 
+    @property
+    def has_test_part(self) -> bool:
+        return any(entry.sample.split == "test" for entry in self.entries)
+
     def targets(self, classes: Sequence[str]) -> np.ndarray:
         """Each label's position in `classes`."""
         position = {name: index for index, name in enumerate(classes)}
@@ -135,15 +138,6 @@ class Dataset:
 
 def _on_first(function: Callable[..., R], arguments: tuple[Any, ...], dataset: Dataset) -> R:
     return function(dataset.load(0), *arguments)
-
-
-def fingerprint(*things: object) -> str:
-    """A text that changes with the content of any dataset or array in `things`, and the repr of the rest."""
-    digest = xxhash.xxh3_128(__version__.encode())
-    for thing in things:
-        content = (thing.binning, thing.entries, thing.patches) if isinstance(thing, Dataset) else thing
-        digest.update(thing.tobytes() if isinstance(thing, np.ndarray) else ascii(content).encode())
-    return digest.hexdigest()
 
 
 def open_dataset(path: str | PathLike[str]) -> Dataset:

@@ -1,6 +1,5 @@
 """Several models in one table, with a paired test among those that were scored on the same folds."""
 
-import csv
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.inference.model import CONFIG, METRICS, PREDICTIONS
-from msimg_cli.reports.wording import SCORES, Table, figure, span
-from msimg_cli.storage import Json, read_json
+from msimg_cli.evaluation.metrics import HEADLINE
+from msimg_cli.evaluation.predictions import read_predictions
+from msimg_cli.models.model import CONFIG, METRICS, PREDICTIONS
+from msimg_cli.storage.json_files import Json, read_json
 
 _MOST_EXACT_GROUPS = 16
 _FLIPS = 20_000
@@ -26,9 +26,8 @@ class _Answers:
     credit: np.ndarray  # each row's part of the balanced accuracy
 
     @classmethod
-    def read(cls, path: Path) -> "_Answers":
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = sorted(csv.DictReader(file), key=lambda row: (row["digest"], row["fold"], row["truth"]))
+    def read(cls, folder: Path) -> "_Answers":
+        rows = sorted(read_predictions(folder), key=lambda row: (row["digest"], row["fold"], row["truth"]))
         sizes = Counter(row["truth"] for row in rows)
         return cls(
             tuple((row["digest"], row["fold"], row["truth"]) for row in rows),
@@ -60,13 +59,13 @@ def _read(name: str, folder: Path) -> tuple[Json, _Answers | None]:
         row = {
             "model": name,
             "learner": read_json(folder / CONFIG)["learner"] if (folder / CONFIG).is_file() else "",
-            **{key: metrics[key] for key in ("protocol", "n_samples", *SCORES)},
+            **{key: metrics[key] for key in ("protocol", "n_samples", *HEADLINE)},
             "interval": metrics["intervals"]["balanced_accuracy"],
             "findings": sorted({finding["kind"] for finding in metrics["findings"]}),
             **{"against": None, "difference": None, "p_value": None, "note": ""},
         }
-        return row, _Answers.read(folder / PREDICTIONS) if (folder / PREDICTIONS).is_file() else None
-    except (KeyError, TypeError, UnicodeDecodeError) as failure:
+        return row, _Answers.read(folder) if (folder / PREDICTIONS).is_file() else None
+    except (KeyError, TypeError) as failure:
         raise MsimgError(f"{name}: its scores were changed ({failure!r}); copy the model again") from None
 
 
@@ -89,24 +88,3 @@ def compare(folders: Mapping[str, Path]) -> list[Json]:
             p_value = min(1.0, sign_flip_p_value(differences) * len(others) * (len(others) + 1) / 2)
             row |= {"against": best["model"], "difference": float(differences.sum()), "p_value": p_value}
     return [row for row, _ in read]
-
-
-def comparison_table(rows: list[Json]) -> Table:
-    table = [
-        [
-            *("model", "learner", "protocol", "samples", "balanced accuracy", "95 % interval"),
-            *("macro F1", "ROC AUC", "paired test", "findings"),
-        ]
-    ]
-    for row in rows:
-        test = "-"
-        if row["against"]:
-            test = f"{row['difference']:+.3f} against {row['against']}, p = {row['p_value']:.2g}"
-        table.append(
-            [
-                *(row["model"], row["learner"] or "-", row["protocol"], str(row["n_samples"])),
-                *(figure(row["balanced_accuracy"]), span(row["interval"])),
-                *(figure(row["macro_f1"]), figure(row["roc_auc"]), test, ", ".join(row["findings"]) or "-"),
-            ]
-        )
-    return table

@@ -9,12 +9,12 @@ from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError, WorkStoppedError
 from msimg_cli.evaluation.folds import regrouped
+from msimg_cli.evaluation.learner import Learner
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.metrics import headline, measure
 from msimg_cli.evaluation.result import Plan, Scored
-from msimg_cli.outputs import write_once
-from msimg_cli.storage import Json, read_json, write_json
-from msimg_cli.training.learner import Learner
+from msimg_cli.storage.json_files import Json, read_json, write_json
+from msimg_cli.storage.outputs import write_once
 
 
 def shuffled_labels(dataset: Dataset, groups: np.ndarray, rng: np.random.Generator) -> Dataset:

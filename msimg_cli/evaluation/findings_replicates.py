@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from msimg_cli.algebra import squared_distances
 from msimg_cli.console import some
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.findings_circumstances import plain_name
 from msimg_cli.evaluation.fingerprints import fingerprints
 from msimg_cli.evaluation.folds import regrouped
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 
 _SUBJECT = re.compile(
     "(patient|subject|donor|participant|individual|animal|mouse|rat|biopsy|colony|specimen)(id|no|number)?"
@@ -102,9 +103,7 @@ def _alike_in_name(vectors: np.ndarray, labels: np.ndarray, ids: np.ndarray) -> 
 
 def neighbours(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest rows, itself first, and their distances: enough for the largest set."""
-    centred = vectors - vectors.mean(axis=0)
-    products = centred @ centred.T
-    squares = np.maximum(np.diag(products)[:, None] + np.diag(products) - 2 * products, 1e-12)
+    squares = np.maximum(squared_distances(vectors, vectors), 1e-12)
     np.fill_diagonal(squares, 0)
     nearest = np.argsort(squares, axis=1, kind="stable")[:, : min(_MOST_REPLICATES, len(vectors) // 2) + 1]
     return nearest, np.sqrt(np.take_along_axis(squares, nearest, axis=1))

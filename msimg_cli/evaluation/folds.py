@@ -42,8 +42,7 @@ def classes_of(dataset: Dataset) -> list[str]:
 
 
 def protocol_of(dataset: Dataset, plan: Plan) -> Protocol:
-    has_split = any(entry.sample.split == "test" for entry in dataset.entries)
-    return plan.protocol or cast(Protocol, "holdout" if has_split else "cv")
+    return plan.protocol or cast(Protocol, "holdout" if dataset.has_test_part else "cv")
 
 
 def regrouped(dataset: Dataset, plan: Plan) -> Dataset:
@@ -84,7 +83,7 @@ def declared_test_part(dataset: Dataset) -> np.ndarray:
 
 def _holdout(dataset: Dataset, plan: Plan, classes: list[str], free: np.ndarray) -> list[Fold]:
     targets, groups = dataset.targets(classes), dataset.groups
-    if any(entry.sample.split == "test" for entry in dataset.entries):
+    if dataset.has_test_part:
         test = np.intersect1d(np.flatnonzero(declared_test_part(dataset)), free)
     else:
         test = free[split_off(targets[free], groups[free], TEST_FRACTION, plan.seed)[1]]

@@ -1,9 +1,11 @@
 """predictions.csv: what was said of each sample by a model that had not seen it."""
 
+import csv
 from pathlib import Path
 
 from msimg_cli.evaluation.result import Scored
-from msimg_cli.storage import write_csv
+from msimg_cli.models.model import PREDICTIONS
+from msimg_cli.storage.csv_files import from_text_cell, write_csv
 
 
 def write_predictions(path: Path, scored: Scored) -> None:
@@ -20,3 +22,12 @@ def write_predictions(path: Path, scored: Scored) -> None:
         )
     ]
     write_csv(path, [[*header, *(f"p_{name}" for name in scored.classes), "digest"], *rows])
+
+
+def read_predictions(folder: Path) -> list[dict[str, str]]:
+    """The rows of a model's file. A published model has none."""
+    if not (folder / PREDICTIONS).is_file():
+        return []
+    with (folder / PREDICTIONS).open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = csv.DictReader(file, restval="")
+        return [{name: from_text_cell(cell) for name, cell in row.items() if name} for row in rows]

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.draws import balanced_draw
 from msimg_cli.explanation.candidates import Candidate, candidates_of
 from msimg_cli.explanation.editing import edits
 from msimg_cli.explanation.points import Box, patch_boxes
 from msimg_cli.explanation.probing import answers, log_odds_lost
-from msimg_cli.explanation.survey import Survey, balanced_draw
-from msimg_cli.inference.model import Model
+from msimg_cli.explanation.survey import Survey
+from msimg_cli.models.model import Model
 from msimg_cli.parallel import spread
 
 _NEGLIGIBLE = 0.01  # of the greatest fall in log-odds; below it, markers are ranked by the data alone

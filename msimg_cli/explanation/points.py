@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.patches.stack import Stack
+from msimg_cli.datasets.stack import Stack
 from msimg_cli.runs.run import Run
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from msimg_cli.datasets.stack import Stack
 from msimg_cli.errors import MsimgError
-from msimg_cli.inference.model import Model
-from msimg_cli.patches.stack import Stack
+from msimg_cli.models.model import Model
 
 
 def _same(one: Any, other: Any) -> bool:

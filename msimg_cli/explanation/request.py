@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from msimg_cli import console
+from msimg_cli.building.extract import extract
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.extract import extract
-from msimg_cli.datasets.inputs import resolve_inputs
+from msimg_cli.datasets.draws import balanced_draw
 from msimg_cli.datasets.layout import DATASET_FOLDER
 from msimg_cli.errors import MsimgError
 from msimg_cli.explanation.markers import Effort, Explanation, explain_cohort, explain_sample
-from msimg_cli.explanation.survey import balanced_draw
-from msimg_cli.inference.model import Model
-from msimg_cli.preparation import Preparation
+from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.models.model import Model
+from msimg_cli.preparation.fitted import Preparation
 
 
 def explain(model: Model, dataset: Dataset, title: str, top: int, sample_name: str | None) -> Explanation:

@@ -18,21 +18,6 @@ _FEWEST_POINTS = 5
 _PRIOR_GROUPS = 2  # the weight of the typical ion's variance in each ion's own
 
 
-def balanced_draw(dataset: Dataset, most: int) -> np.ndarray:
-    """Positions of about `most` samples, alike in number for each class and from as many groups as may be."""
-    shuffled = np.random.default_rng(0).permutation(len(dataset))
-    labels, groups = np.array(dataset.labels)[shuffled], dataset.groups[shuffled]
-    classes = np.unique(labels)
-    each = max(3, most // len(classes)) if len(dataset) > most else len(dataset)
-    drawn = []
-    for name in classes:
-        own = np.flatnonzero(labels == name)
-        by_group = own[np.argsort(groups[own], kind="stable")]
-        turn = np.arange(len(own)) - np.searchsorted(groups[by_group], groups[by_group])
-        drawn.append(shuffled[by_group[np.lexsort((by_group, turn))[:each]]])
-    return np.sort(np.concatenate(drawn))
-
-
 def _total(points: Points) -> float:
     return float(np.abs(points.values).sum(dtype=np.float64)) or 1.0
 

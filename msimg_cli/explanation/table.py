@@ -8,7 +8,7 @@ import numpy as np
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.explanation.markers import Explanation
 from msimg_cli.explanation.points import Box
-from msimg_cli.storage import write_csv
+from msimg_cli.storage.csv_files import write_csv
 
 SIGNATURE = b"rank,mz_min,mz_max,rt_min_s,rt_max_s,importance,higher_in"
 

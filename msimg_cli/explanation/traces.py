@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from msimg_cli.datasets.draws import balanced_draw
 from msimg_cli.explanation.markers import Explanation
 from msimg_cli.explanation.points import Box, points_of
-from msimg_cli.explanation.survey import Survey, balanced_draw
+from msimg_cli.explanation.survey import Survey
 
 _MOST_SAMPLES = {"spectra": 200, "runs": 60, "tensors": 60}
 

@@ -2,8 +2,8 @@
 
 from msimg_cli.errors import UsageError
 from msimg_cli.hub.address import Address
-from msimg_cli.inference.model import sha256
-from msimg_cli.storage import Arrays, copied, read_arrays
+from msimg_cli.models.model import sha256
+from msimg_cli.storage.arrays import Arrays, copied, read_arrays
 
 # timm's checkpoints of these three have torchvision's parameter names. Its EfficientNet does not.
 SOURCES = {

@@ -1,6 +1,5 @@
 """What may leave the lab. Only what is listed here is published, so a new field starts as private."""
 
-import csv
 import hashlib
 import re
 from collections.abc import Iterator
@@ -8,19 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from msimg_cli.errors import MsimgError
+from msimg_cli.evaluation.predictions import read_predictions
 from msimg_cli.hub.seal import sealed
-from msimg_cli.inference.model import (
-    CARD,
-    CONFIG,
-    MEMBERS,
-    METRICS,
-    NOVELTY,
-    PREDICTIONS,
-    TRAINED_ON,
-    Model,
-)
+from msimg_cli.models.model import CARD, CONFIG, MEMBERS, METRICS, NOVELTY, TRAINED_ON, Model
 from msimg_cli.reports.card import holds_samples, model_card
-from msimg_cli.storage import Json, from_text_cell, json_text, read_arrays, read_json
+from msimg_cli.storage.arrays import read_arrays
+from msimg_cli.storage.json_files import Json, json_text, read_json
 
 _CONFIG_KEYS = (
     *("format", "format_version", "kind", "classes", "learner", "temperature"),
@@ -82,11 +74,7 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def _sample_names(model: Model) -> set[str]:
-    if not (model.folder / PREDICTIONS).is_file():
-        return set()
-    with (model.folder / PREDICTIONS).open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = list(csv.DictReader(file))
-    names = {from_text_cell(row.get(column) or "") for row in rows for column in ("sample", "group")}
+    names = {row.get(column, "") for row in read_predictions(model.folder) for column in ("sample", "group")}
     # A number or a letter or two says nothing, and could be any key.
     return {name for name in names - set(model.classes) if len(name) > 2 and not name.isdigit()}
 

@@ -10,8 +10,8 @@ from msimg_cli.errors import MsimgError
 from msimg_cli.hub import client
 from msimg_cli.hub.address import Address
 from msimg_cli.hub.seal import is_sealed, seal_holds
-from msimg_cli.inference.model import CARD, CONFIG, METRICS, MODEL_FOLDER, Model, sha256
-from msimg_cli.outputs import output_folder
+from msimg_cli.models.model import CARD, CONFIG, METRICS, MODEL_FOLDER, Model, sha256
+from msimg_cli.storage.outputs import output_folder
 
 _FOR_PEOPLE = (CARD, METRICS)  # a model works without them
 

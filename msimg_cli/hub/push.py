@@ -15,7 +15,7 @@ from msimg_cli.hub.catalogue import CatalogueEntry, read_catalogue
 from msimg_cli.hub.publication import Publication, publication_of
 from msimg_cli.hub.pull import pull_model
 from msimg_cli.hub.resolve import resolve_entry, resolve_model
-from msimg_cli.inference.model import CONFIG, MODEL_FOLDER, Model
+from msimg_cli.models.model import CONFIG, MODEL_FOLDER, Model
 
 
 @dataclass(frozen=True)

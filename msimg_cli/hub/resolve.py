@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.inference.model import CONFIG, MODEL_FOLDER, sha256
-from msimg_cli.outputs import recover_folder
+from msimg_cli.models.model import CONFIG, MODEL_FOLDER, sha256
+from msimg_cli.storage.outputs import recover_folder
 
 if TYPE_CHECKING:
     from msimg_cli.hub.catalogue import CatalogueEntry

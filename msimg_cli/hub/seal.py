@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 
 _KEY = "seal"
 

@@ -1,1 +1,1 @@
-"""Model folders and prediction. Nothing here imports torch or scikit-learn."""
+"""Answering for new samples. Nothing here imports torch or scikit-learn."""

@@ -8,15 +8,16 @@ from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import TypeVar
 
+from msimg_cli.building.extract import Extracted, extract
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.extract import Extracted, extract
-from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source, StoredDataset, WideTable
+from msimg_cli.datasets.samples import Sample
 from msimg_cli.errors import MsimgError, UsageError
-from msimg_cli.inference.model import Model
 from msimg_cli.inference.prediction import Prediction
 from msimg_cli.inference.stored import checked_samples
 from msimg_cli.inference.voting import mean_answer
+from msimg_cli.inputs.sources import BadInput, RawFile, Source, StoredDataset, WideTable
+from msimg_cli.models.model import Model
 from msimg_cli.parallel import job_count, spread
 
 _BATCH_CELLS, _BATCH_SPECTRA = 1 << 21, 64

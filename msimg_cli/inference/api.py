@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset, open_dataset
-from msimg_cli.datasets.samples import Sample, Source, StoredDataset, WideTable
+from msimg_cli.datasets.samples import Sample
 from msimg_cli.errors import MsimgError, UsageError
 from msimg_cli.hub.resolve import resolve_model
 from msimg_cli.inference import voting
 from msimg_cli.inference.answers import Answerer
 from msimg_cli.inference.arrivals import arriving_sources
-from msimg_cli.inference.model import Model
 from msimg_cli.inference.prediction import Prediction
-from msimg_cli.tables.intensities import Intensities
+from msimg_cli.inputs.sources import Source, StoredDataset, WideTable
+from msimg_cli.models.model import Model
+from msimg_cli.storage.tiles import TiledMatrix
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -73,7 +74,7 @@ class Predictor:
         if not (np.isfinite(points).all() and np.isfinite(values).all()):
             raise MsimgError(f"{name}: holds NaN or infinity")
         order = np.argsort(points, kind="stable")
-        table = WideTable(Path(name), [Sample(name)], points[order], Intensities.of(values[None, order]))
+        table = WideTable(Path(name), [Sample(name)], points[order], TiledMatrix.of(values[None, order]))
         return next(Answerer(self.model).predictions([table]))
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from io import BufferedReader
 from itertools import groupby
 
-from msimg_cli.datasets.inputs import resolve_inputs
-from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source
+from msimg_cli.datasets.samples import Sample
 from msimg_cli.errors import MsimgError
-from msimg_cli.tables.rows import PADDING
+from msimg_cli.inputs.resolve import paths_in, resolve_inputs
+from msimg_cli.inputs.sources import BadInput, RawFile, Source
 
 
 def _waiting_lines() -> Iterator[list[str]]:
@@ -42,8 +42,7 @@ def _of_line(path: str, files_by_id: dict[str, str]) -> Iterator[Source]:
 def _from_stdin() -> Iterator[list[Source]]:
     files_by_id: dict[str, str] = {}
     for lines in _waiting_lines():
-        paths = filter(None, (line.strip(PADDING).strip('"') for line in lines))
-        yield [source for path in paths for source in _of_line(path, files_by_id)]
+        yield [source for path in paths_in(lines) for source in _of_line(path, files_by_id)]
 
 
 def arriving_sources(arguments: Sequence[str]) -> Iterator[list[Source]]:

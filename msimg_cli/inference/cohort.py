@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli import console
-from msimg_cli.datasets.axes import BinRequest
-from msimg_cli.datasets.build import build_dataset
+from msimg_cli.building.axes import BinRequest
+from msimg_cli.building.build import build_dataset
 from msimg_cli.datasets.dataset import Dataset, open_dataset
-from msimg_cli.datasets.samples import Source, StoredDataset
 from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.findings import find
 from msimg_cli.evaluation.metrics import metrics_of
@@ -21,11 +20,12 @@ from msimg_cli.evaluation.predictions import write_predictions
 from msimg_cli.evaluation.result import Evaluation, Scored
 from msimg_cli.inference.answers import Answerer
 from msimg_cli.inference.cohort_checks import check_labels, cohort_findings
-from msimg_cli.inference.model import METRICS, PREDICTIONS, REPORT, Model
 from msimg_cli.inference.prediction import Prediction
 from msimg_cli.inference.stored import checked_samples
-from msimg_cli.outputs import FolderKind, output_folder
-from msimg_cli.storage import Json, write_json
+from msimg_cli.inputs.sources import Source, StoredDataset
+from msimg_cli.models.model import METRICS, PREDICTIONS, REPORT, Model
+from msimg_cli.storage.json_files import Json, write_json
+from msimg_cli.storage.outputs import FolderKind, output_folder
 
 SCORES_FOLDER = FolderKind(
     "folder of scores", METRICS, b'"protocol": "external"', frozenset({METRICS, PREDICTIONS, REPORT})

@@ -1,15 +1,14 @@
 """What a reader must know of a new cohort before believing a model's score on it."""
 
-import csv
 from collections.abc import Sequence
 
 from msimg_cli.console import error, some
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.samples import BadInput, Source
-from msimg_cli.datasets.sources import samples_of
 from msimg_cli.errors import MsimgError
-from msimg_cli.inference.model import PREDICTIONS, Model
-from msimg_cli.storage import Json, from_text_cell
+from msimg_cli.evaluation.predictions import read_predictions
+from msimg_cli.inputs.sources import BadInput, Source, samples_of
+from msimg_cli.models.model import Model
+from msimg_cli.storage.json_files import Json
 
 _MANY_OUTLIERS = 0.2  # samples like the training data give at most 0.05
 _REASONS = {
@@ -38,13 +37,10 @@ def check_labels(sources: Sequence[Source], classes: Sequence[str]) -> None:
 
 
 def _training_groups(model: Model) -> set[str]:
-    """By name, from the model's own predictions.csv, which a published model does not have."""
-    if not (model.folder / PREDICTIONS).is_file():
-        return set()
-    with (model.folder / PREDICTIONS).open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        trained_on = {f"x{digest:016x}" for digest in model.trained_on.tolist()}
-        rows = (row for row in csv.DictReader(file) if row.get("digest") in trained_on)
-        return {from_text_cell(row.get("group") or "") for row in rows} - {""}
+    trained_on = {f"x{digest:016x}" for digest in model.trained_on.tolist()}
+    return {
+        row.get("group", "") for row in read_predictions(model.folder) if row.get("digest") in trained_on
+    } - {""}
 
 
 def cohort_findings(metrics: Json, dataset: Dataset, model: Model) -> list[Json]:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.inference.calibration import UNCERTAIN_BELOW
+from msimg_cli.models.calibration import UNCERTAIN_BELOW
 
 Status = Literal["ok", "uncertain", "outlier", "error"]
 

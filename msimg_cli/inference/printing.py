@@ -9,7 +9,7 @@ from pathlib import Path
 from msimg_cli import console
 from msimg_cli.inference.prediction import Prediction
 from msimg_cli.inference.rows import SIGNATURES, Rows
-from msimg_cli.outputs import output_file
+from msimg_cli.storage.outputs import output_file
 
 
 def to_stdout(line: str) -> None:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from msimg_cli.inference.prediction import Prediction
-from msimg_cli.storage import from_text_cell, json_text, write_csv_rows
+from msimg_cli.storage.csv_files import from_text_cell, write_csv_rows
+from msimg_cli.storage.json_files import json_text
 
 Format = Literal["csv", "jsonl"]
 _COLUMNS = ("sample", "file", "label", "confidence", "status")

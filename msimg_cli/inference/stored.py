@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from msimg_cli.building.extract import stored_samples
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.extract import stored_samples
 from msimg_cli.datasets.layout import shard_path
-from msimg_cli.datasets.samples import StoredDataset
 from msimg_cli.errors import MsimgError
-from msimg_cli.inference.model import Model
-from msimg_cli.storage import read_arrays
+from msimg_cli.inputs.sources import StoredDataset
+from msimg_cli.models.model import Model
+from msimg_cli.storage.arrays import read_arrays
 
 
 def _add_up(stored: Binning, wanted: Binning) -> bool:

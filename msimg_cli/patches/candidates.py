@@ -7,8 +7,8 @@ import numpy as np
 from msimg_cli.compiled import compiled
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
+from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.patches.density import TILE, Cells, tile_density, tile_maxima
-from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.runs.run import Run
 
 # A run's candidates depend on no other run, so folds and the points of a sweep share them.

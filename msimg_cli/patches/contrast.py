@@ -6,7 +6,7 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
-from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.runs.pooling import log_pooled
 
 _CELL_SECONDS = 15.0  # about a chromatographic peak

@@ -3,8 +3,8 @@
 import numpy as np
 
 from msimg_cli.compiled import compiled, read_only
+from msimg_cli.datasets.stack import Stack
 from msimg_cli.patches.density import Cells, first_at_or_after
-from msimg_cli.patches.stack import Stack
 from msimg_cli.runs.run import Run
 
 LEVELS = 256

@@ -12,16 +12,16 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.folds import declared_test_part
 from msimg_cli.evaluation.splits import split_off
-from msimg_cli.patches.settings import PatchSettings
-from msimg_cli.preparation import Preparation
-from msimg_cli.storage import Json, read_versioned
+from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.preparation.fitted import Preparation
+from msimg_cli.storage.json_files import Json, read_versioned
 
 FORMAT, FORMAT_VERSION = "msimg-patches", 1
 
 
 def set_aside(dataset: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
     """The training part and the test part. A split column wins over `fraction`."""
-    if any(entry.sample.split == "test" for entry in dataset.entries):
+    if dataset.has_test_part:
         is_test = declared_test_part(dataset)
         training, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     else:

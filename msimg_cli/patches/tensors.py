@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.datasets.dataset import Dataset, fingerprint
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.job_key import job_key
 from msimg_cli.datasets.layout import DATASET_FOLDER, SHARDS, shard_path, write_description, write_entries
+from msimg_cli.datasets.stack import Stack
 from msimg_cli.errors import MsimgError
-from msimg_cli.outputs import output_folder
 from msimg_cli.parallel import spread_near_data
-from msimg_cli.patches.stack import Stack
-from msimg_cli.preparation import Preparation
-from msimg_cli.storage import Json, write_arrays
+from msimg_cli.preparation.fitted import Preparation
+from msimg_cli.storage.arrays import write_arrays
+from msimg_cli.storage.json_files import Json
+from msimg_cli.storage.outputs import output_folder
 
 
 def _splits(runs: Dataset, patches: Json) -> list[str]:
@@ -35,7 +37,7 @@ def build_tensors(runs: Dataset, patches: Json, target: Path, force: bool) -> No
     if target.exists() and target.samefile(runs.path):
         raise MsimgError(f"{target}: is the dataset of runs itself; choose another name")
     preparation = Preparation.from_json(patches["preparation"], runs.binning)
-    with output_folder(target, DATASET_FOLDER, force, fingerprint(runs, patches)) as folder:
+    with output_folder(target, DATASET_FOLDER, force, job_key(runs, patches)) as folder:
         (folder / SHARDS).mkdir(exist_ok=True)
         by_shard = {entry.shard: index for index, entry in enumerate(runs.entries)}
         left = [runs.subset([i]) for shard, i in by_shard.items() if not shard_path(folder, shard).exists()]

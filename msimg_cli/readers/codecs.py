@@ -1,7 +1,5 @@
 """From an array as it is stored to its plain bytes. Nothing is unpacked beyond the declared size."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,24 +8,10 @@ import numpy as np
 import pybase64
 
 from msimg_cli import limits
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.blocks import Bytes
+from msimg_cli.readers.faults import BadScanError
 
 NUMPRESS = ("linear", "pic", "slof")
-
-
-class BadScanError(MsimgError):
-    """A fault within one scan."""
-
-
-@contextmanager
-def reported(scan_number: Callable[[], int]) -> Iterator[None]:
-    """Add to a scan's fault, or to a number that does not parse, which scan it is and the remedy."""
-    try:
-        yield
-    except (BadScanError, ValueError) as fault:
-        cause = fault if isinstance(fault, BadScanError) else f"a value is damaged ({str(fault)[:80]})"
-        raise MsimgError(f"scan {scan_number()}: {cause}; copy or convert the file again") from None
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from msimg_cli.readers.blocks import Bytes
 from msimg_cli.readers.choose import companions, stem
 from msimg_cli.readers.mzml import Spectra
 from msimg_cli.readers.mzml_plan import Array, Document, Fetch
-from msimg_cli.readers.opening import open_bytes
 from msimg_cli.readers.scans import Scans
+from msimg_cli.storage.opening import open_bytes
 
 
 def read(path: Path) -> Iterator[Scans]:

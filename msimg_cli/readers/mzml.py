@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from msimg_cli.readers.blocks import Bytes, RawScan, gather
-from msimg_cli.readers.codecs import BadScanError, from_base64, reported
+from msimg_cli.readers.codecs import from_base64
+from msimg_cli.readers.faults import BadScanError, reported
 from msimg_cli.readers.mzml_plan import Array, Document, Fetch, SpectrumPlan, Storage
-from msimg_cli.readers.opening import open_bytes
 from msimg_cli.readers.scans import Scans
 from msimg_cli.readers.waters import Functions
 from msimg_cli.readers.xml_records import Dialect, Records
 from msimg_cli.readers.xml_shapes import Shape
+from msimg_cli.storage.opening import open_bytes
 
 _FIXED = (
     b"accession name cvRef unitAccession unitName unitCvRef ref count type "

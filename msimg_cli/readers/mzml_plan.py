@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes, Form, RawScan
-from msimg_cli.readers.codecs import BadScanError, Encoding
+from msimg_cli.readers.codecs import Encoding
+from msimg_cli.readers.faults import BadScanError
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header
 from msimg_cli.readers.xml_records import readable
 from msimg_cli.readers.xml_shapes import Shape

@@ -17,8 +17,8 @@ from msimg_cli.readers.blocks import Bytes
 from msimg_cli.readers.codecs import NUMPRESS, Encoding
 from msimg_cli.readers.mzml import Spectra
 from msimg_cli.readers.mzml_plan import Array, Fetch
-from msimg_cli.readers.opening import is_gzipped
 from msimg_cli.readers.scans import Scans
+from msimg_cli.storage.opening import is_gzipped
 
 _WINDOW_VALUES = 1 << 20
 

@@ -10,11 +10,12 @@ from xml.etree.ElementTree import Element
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.readers.blocks import Bytes, Form, RawScan, gather
-from msimg_cli.readers.codecs import BadScanError, Encoding, from_base64, reported
-from msimg_cli.readers.opening import open_bytes
+from msimg_cli.readers.codecs import Encoding, from_base64
+from msimg_cli.readers.faults import BadScanError, reported
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header, Scans
 from msimg_cli.readers.xml_records import Dialect, Records, readable
 from msimg_cli.readers.xml_shapes import Shape
+from msimg_cli.storage.opening import open_bytes
 
 _FIXED = b"msLevel polarity scanType centroided precision byteOrder pairOrder contentType compressionType"
 DIALECT = Dialect("mzXML", "msRun", b"scan", frozenset(_FIXED.split()))

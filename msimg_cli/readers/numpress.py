@@ -7,7 +7,7 @@ import numpy as np
 import pynumpress
 
 from msimg_cli.readers.blocks import Bytes
-from msimg_cli.readers.codecs import BadScanError
+from msimg_cli.readers.faults import BadScanError
 
 # An integer is one half-byte that says how many more follow. A zero may pad the last byte.
 _FOLLOWING = dict(zip("0123456789abcdef", [8, 7, 6, 5, 4, 3, 2, 1, 0, 7, 6, 5, 4, 3, 2, 1], strict=True))

@@ -14,8 +14,8 @@ from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes
 from msimg_cli.readers.mzml import Spectra, count_slot
 from msimg_cli.readers.mzml_plan import Array, Fetch
-from msimg_cli.readers.opening import open_bytes
 from msimg_cli.readers.scans import Scans
+from msimg_cli.storage.opening import open_bytes
 
 _VOCABULARY = "4.1.79"  # one that pymzml ships, so that it downloads none
 

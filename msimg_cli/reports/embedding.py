@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from msimg_cli.datasets.stack import Stack
 from msimg_cli.evaluation.fingerprints import fingerprints
-from msimg_cli.patches.stack import Stack
 
 _COMPONENTS, _MOST_FEATURES = 30, 8192
 

@@ -9,8 +9,8 @@ from msimg_cli.console import some
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.result import Evaluation
-from msimg_cli.inference.model import Model
-from msimg_cli.storage import Json
+from msimg_cli.models.model import Model
+from msimg_cli.storage.json_files import Json
 
 
 def _axes(binning: Binning) -> str:

@@ -2,7 +2,7 @@
 
 from msimg_cli import console
 from msimg_cli.reports import wording
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 
 _MOST_CLASSES_IN_MATRIX, _MOST_CLASSES_LISTED = 8, 20
 

@@ -2,7 +2,7 @@
 
 import math
 
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 
 Table = list[list[str]]  # the header first
 
@@ -140,3 +140,35 @@ def verdict(metrics: Json) -> tuple[str, str]:
     if kinds:
         return "doubt", f"The model gets {right} right, with the cautions below."
     return "sound", f"The model gets {right} right, averaged over the classes, which is better than chance."
+
+
+def comparison_table(rows: list[Json]) -> Table:
+    table = [
+        [
+            *("model", "learner", "protocol", "samples", "balanced accuracy", "95 % interval"),
+            *("macro F1", "ROC AUC", "paired test", "findings"),
+        ]
+    ]
+    for row in rows:
+        test = "-"
+        if row["against"]:
+            test = f"{row['difference']:+.3f} against {row['against']}, p = {row['p_value']:.2g}"
+        table.append(
+            [
+                *(row["model"], row["learner"] or "-", row["protocol"], str(row["n_samples"])),
+                *(figure(row["balanced_accuracy"]), span(row["interval"])),
+                *(figure(row["macro_f1"]), figure(row["roc_auc"]), test, ", ".join(row["findings"]) or "-"),
+            ]
+        )
+    return table
+
+
+def sweep_table(points: list[Json]) -> Table:
+    """Balanced accuracy, with the methods side by side."""
+    methods = list(dict.fromkeys(point["method"] for point in points))
+    rows: dict[tuple[int, int], list[str]] = {}
+    for point in points:
+        cell = f"{figure(point['balanced_accuracy'])} ({span([point['low'], point['high']])})"
+        cells = rows.setdefault((point["patch_size"], point["patches"]), [])
+        cells.append(cell if point["chance"] else "failed")
+    return [["patch size", "patches", *methods], *([*map(str, key), *cells] for key, cells in rows.items())]

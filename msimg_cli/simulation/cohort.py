@@ -10,7 +10,7 @@ import numpy as np
 from msimg_cli.parallel import spread
 from msimg_cli.readers.scans import POSITIVE, Header, Scans
 from msimg_cli.simulation.mzml import write_mzml
-from msimg_cli.storage import write_csv
+from msimg_cli.storage.csv_files import write_csv
 
 _ISOTOPE_STEP_DA = 1.003355
 _DETECTION_LIMIT = 300.0

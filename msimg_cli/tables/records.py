@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.storage import from_text_cell
+from msimg_cli.storage.csv_files import from_text_cell
 from msimg_cli.tables.names import standard_name
 from msimg_cli.tables.table import Table
 

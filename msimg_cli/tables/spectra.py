@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msimg_cli.tables.intensities import Intensities
+from msimg_cli.storage.tiles import TiledMatrix
 from msimg_cli.tables.names import Axis
 from msimg_cli.tables.records import Record
 from msimg_cli.tables.rows import Row
@@ -38,7 +38,7 @@ class Faults:
 class Spectra:
     records: list[Record]
     axis: Axis  # in rising order
-    intensities: Intensities  # meaningless for a sample with a fault
+    intensities: TiledMatrix  # meaningless for a sample with a fault
     faults: Faults
     in_columns: bool = False  # then the ids are the names of columns, and often those of files
     remark: str = ""  # on a choice of columns that the user should be able to check

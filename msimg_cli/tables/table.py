@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msimg_cli.console import some
 from msimg_cli.errors import MsimgError
-from msimg_cli.readers.opening import is_gzipped
+from msimg_cli.storage.opening import is_gzipped
 from msimg_cli.tables.blocks import expect_characters
 from msimg_cli.tables.names import find_column
 from msimg_cli.tables.rows import Row, likely_delimiters, split_rows

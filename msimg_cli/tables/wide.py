@@ -3,7 +3,7 @@
 import numpy as np
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.tables.intensities import Gathering
+from msimg_cli.storage.tiles import Gathering
 from msimg_cli.tables.matrix import NumberColumns
 from msimg_cli.tables.names import find_features, mark_of, read_axis
 from msimg_cli.tables.records import make_records

@@ -6,8 +6,8 @@ import numpy as np
 
 from msimg_cli.console import some
 from msimg_cli.errors import MsimgError
+from msimg_cli.storage.tiles import Gathering
 from msimg_cli.tables.exports import Export, holds_text, read_export_axis, read_export_header
-from msimg_cli.tables.intensities import Gathering
 from msimg_cli.tables.matrix import NumberColumns
 from msimg_cli.tables.names import (
     SUMMARIES,

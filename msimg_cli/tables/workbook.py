@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.readers.opening import open_bytes
+from msimg_cli.storage.opening import open_bytes
 from msimg_cli.tables.rows import Row
 
 

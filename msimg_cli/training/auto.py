@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.evaluation.learner import Fit, Learner, Task
 from msimg_cli.parallel import Workers
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.preparation import Preparation, check_accepts
+from msimg_cli.preparation.fitted import Preparation, check_accepts
 from msimg_cli.training.automatic.candidates import Candidate, candidates_for
 from msimg_cli.training.automatic.discriminant_trials import try_discriminants
 from msimg_cli.training.automatic.inner_folds import InnerFolds
 from msimg_cli.training.automatic.network_trials import try_network
 from msimg_cli.training.automatic.trial import Trial, shares
-from msimg_cli.training.learner import Fit, Learner, Task
 from msimg_cli.training.network_settings import NetworkSettings
 
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from msimg_cli.patches.stack import Stack
+from msimg_cli.datasets.stack import Stack
 from msimg_cli.training.devices import send
 
 _FORWARD_CELLS = 1 << 17  # of input, so that on a CPU the activations stay in its cache

@@ -10,9 +10,9 @@ import numpy as np
 from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.folds import classes_of
-from msimg_cli.inference.model import CONFIG
+from msimg_cli.evaluation.learner import Task
+from msimg_cli.models.model import CONFIG
 from msimg_cli.training.config import lineage_entry
-from msimg_cli.training.learner import Task
 from msimg_cli.training.transfer import TransferLearner
 from msimg_cli.training.trunks import Trunk, read_trunk, write_trunk
 

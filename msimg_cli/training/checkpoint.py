@@ -7,7 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from msimg_cli.storage import Json, read_arrays, write_arrays
+from msimg_cli.storage.arrays import read_arrays, write_arrays
+from msimg_cli.storage.json_files import Json
 from msimg_cli.training.weights import as_arrays, as_tensors
 
 INTERVAL_S = 5.0

@@ -2,8 +2,8 @@
 
 from msimg_cli import plugins
 from msimg_cli.console import note
+from msimg_cli.evaluation.learner import Learner
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.training.learner import Learner
 from msimg_cli.training.network_settings import NetworkSettings
 
 

@@ -11,10 +11,11 @@ import torch
 from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
+from msimg_cli.evaluation.learner import Task
 from msimg_cli.evaluation.splits import split_off
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 from msimg_cli.training.checkpoint import Checkpoint
-from msimg_cli.training.learner import Task
+from msimg_cli.training.losses import class_weights
 from msimg_cli.training.network import Network
 from msimg_cli.training.trainer import Examples, Trainer
 
@@ -86,8 +87,7 @@ def train_network(
     features = features_of(task.training)
     targets, epochs = task.training.targets(task.classes), network.recipe.epochs
     everything = Examples(features, targets, np.arange(len(targets)))
-    class_weights = len(targets) / len(task.classes) / np.bincount(targets)
-    course = _Course(Trainer(network, class_weights, device, task.seed), task)
+    course = _Course(Trainer(network, class_weights(targets), device, task.seed), task)
     if task.validation:
         held = task.validation.targets(task.classes)
         course.search(everything, Examples(features_of(task.validation), held, np.arange(len(held))), epochs)

@@ -10,16 +10,16 @@ import numpy as np
 from msimg_cli.console import note, warn
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.folds import TEST_FRACTION, classes_of, declared_test_part, plan_folds, regrouped
+from msimg_cli.evaluation.learner import Learner, Task
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Evaluation, Plan, Scored
 from msimg_cli.evaluation.splits import split_off
-from msimg_cli.inference.model import MODEL_FOLDER, STAGES
-from msimg_cli.outputs import output_folder
-from msimg_cli.storage import Json
+from msimg_cli.models.model import MODEL_FOLDER, STAGES
+from msimg_cli.storage.json_files import Json
+from msimg_cli.storage.outputs import output_folder
 from msimg_cli.training.chain import learnt_from, stage_trunk, train_chain
-from msimg_cli.training.job import Job, fingerprint, train_into
-from msimg_cli.training.learner import Learner, Task
+from msimg_cli.training.job import Job, job_key, train_into
 from msimg_cli.training.transfer import TransferLearner
 from msimg_cli.training.trunks import Trunk, read_trunk, untrained_trunk
 
@@ -145,7 +145,7 @@ def cumulate(cumulation: Cumulation, output: Path, force: bool = False, command:
     """Write the target's model, with each stage's trunk under stages/, and return its metrics."""
     learner, plan, target = cumulation.learner, cumulation.plan, cumulation.target
     stages = _plan_stages(cumulation)
-    identity = fingerprint(*cumulation.earlier, target, learner, plan, learner.trunk.trained_on)
+    identity = job_key(*cumulation.earlier, target, learner, plan, learner.trunk.trained_on)
     with output_folder(output, MODEL_FOLDER, force, identity) as folder:
         folders = train_chain(learner, [stage.training for stage in stages], folder / STAGES, plan.seed)
         trunks = [stage_trunk(stage) for stage in folders]

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
-from msimg_cli.preparation import Preparation
-from msimg_cli.shelf import Shelf
+from msimg_cli.preparation.features import Fetched, prepare
+from msimg_cli.preparation.fitted import Preparation
+from msimg_cli.storage.shelf import Shelf
 from msimg_cli.training.batches import outputs
-from msimg_cli.training.features import Fetched, prepare
 from msimg_cli.training.network import Network
 from msimg_cli.training.network_settings import Freeze
 

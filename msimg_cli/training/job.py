@@ -9,15 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli.console import note
-from msimg_cli.datasets.dataset import Dataset, fingerprint
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.job_key import job_key
 from msimg_cli.evaluation.controls import Controls
 from msimg_cli.evaluation.findings import find
 from msimg_cli.evaluation.folds import classes_of
+from msimg_cli.evaluation.learner import Learner
 from msimg_cli.evaluation.loop import NO_DIGESTS, evaluate, forget_folds
 from msimg_cli.evaluation.metrics import metrics_of
 from msimg_cli.evaluation.predictions import write_predictions
 from msimg_cli.evaluation.result import Evaluation, Plan
-from msimg_cli.inference.model import (
+from msimg_cli.models.model import (
     CARD,
     METRICS,
     MODEL_FOLDER,
@@ -27,12 +29,12 @@ from msimg_cli.inference.model import (
     TRAINED_ON,
     Model,
 )
-from msimg_cli.inference.novelty import Novelty
-from msimg_cli.outputs import output_folder
 from msimg_cli.reports.card import model_card
-from msimg_cli.storage import Json, write_arrays, write_json
+from msimg_cli.storage.arrays import write_arrays
+from msimg_cli.storage.json_files import Json, write_json
+from msimg_cli.storage.outputs import output_folder
 from msimg_cli.training.config import lineage_entry, write_config
-from msimg_cli.training.learner import Learner
+from msimg_cli.training.novelty_fit import fit_novelty
 
 _CONTROLS = "controls"
 
@@ -66,7 +68,7 @@ def _assess(folder: Path, job: Job, evaluation: Evaluation) -> Json:
 
 def _write_model(folder: Path, job: Job, evaluation: Evaluation) -> Json:
     training = job.dataset.subset(np.flatnonzero(np.isin(job.dataset.digests, evaluation.trained_on)))
-    novelty = Novelty.fit(training).state()
+    novelty = fit_novelty(training).state()
     write_arrays(folder / NOVELTY, novelty.arrays)
     learnt_from = np.concatenate([evaluation.trained_on, job.inherited, job.dataset.chooser_digests])
     write_arrays(folder / TRAINED_ON, {"digests": np.unique(learnt_from)})
@@ -96,6 +98,6 @@ def train_into(folder: Path, job: Job) -> Json:
 def train_model(job: Job) -> Json:
     """Write `job.output`, whole or not at all, and return the metrics."""
     classes_of(job.dataset)
-    identity = fingerprint(job.dataset, job.learner, job.plan, job.lineage, job.inherited)
+    identity = job_key(job.dataset, job.learner, job.plan, job.lineage, job.inherited)
     with output_folder(job.output, MODEL_FOLDER, job.force, identity) as folder:
         return train_into(folder, job)

@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from msimg_cli.algebra import softmax
 from msimg_cli.plugins import State
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 from msimg_cli.training.graphs import INPUT, GraphBuilder
 from msimg_cli.training.matrices import in_blocks
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,14 @@ import numpy as np
 _SCALES = np.geomspace(0.25, 256, 31)
 
 
+def class_weights(targets: np.ndarray) -> np.ndarray:
+    counts = np.bincount(targets)
+    return len(targets) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+
+
 def balanced_weights(targets: np.ndarray) -> np.ndarray:
     """A weight for each sample, with mean 1 and the same sum in every class."""
-    counts = np.bincount(targets)
-    return len(targets) / (np.count_nonzero(counts) * counts[targets])
+    return class_weights(targets)[targets]
 
 
 def balanced_log_loss(hits: np.ndarray, targets: np.ndarray, n_groups: int) -> float:

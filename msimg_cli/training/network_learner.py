@@ -9,15 +9,15 @@ import torch
 from msimg_cli import plugins
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
+from msimg_cli.evaluation.learner import Fit, Member, Task
 from msimg_cli.hub.imagenet import imagenet_weights
 from msimg_cli.parallel import Workers
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.preparation import Preparation, check_accepts
+from msimg_cli.preparation.features import prepare
+from msimg_cli.preparation.fitted import Preparation, check_accepts
 from msimg_cli.training import devices
 from msimg_cli.training.course import train_network
-from msimg_cli.training.features import prepare
 from msimg_cli.training.freezing import FrozenFeatures, split
-from msimg_cli.training.learner import Fit, Member, Task
 from msimg_cli.training.network import Network, Recipe
 from msimg_cli.training.network_classifier import NetworkClassifier
 from msimg_cli.training.network_settings import NetworkSettings

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from msimg_cli.algebra import eigenpairs
 from msimg_cli.plugins import Problem
 from msimg_cli.training.linear import LinearClassifier
 from msimg_cli.training.losses import balanced_weights, best_scale
@@ -18,11 +19,9 @@ class Ridge:
 
 
 def _components(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The left singular vectors and squared singular values, rising, from the smaller of the two products."""
+    """The left singular vectors and squared singular values, from the smaller of the two products."""
     dual = rows.shape[0] <= rows.shape[1]
-    values, vectors = np.linalg.eigh(rows @ rows.T if dual else rows.T @ rows)
-    kept = values > values[-1] * 1e-10
-    values, vectors = values[kept], vectors[:, kept]
+    values, vectors = eigenpairs(rows @ rows.T if dual else rows.T @ rows, 1e-10)
     return (vectors if dual else rows @ (vectors / np.sqrt(values))), values
 
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from msimg_cli.errors import MsimgError
+from msimg_cli.evaluation.learner import Task
 from msimg_cli.plugins import Problem
-from msimg_cli.training.learner import Task
 from msimg_cli.training.matrices import as_matrix
 from msimg_cli.training.ridge import fit_ridge
 

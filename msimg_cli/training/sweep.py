@@ -8,25 +8,25 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli import console
-from msimg_cli.datasets.dataset import Dataset, fingerprint
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.job_key import job_key
 from msimg_cli.errors import MsimgError, UsageError, WorkStoppedError
 from msimg_cli.evaluation.folds import classes_of, declared_test_part, plan_folds, regrouped
+from msimg_cli.evaluation.learner import Learner
 from msimg_cli.evaluation.loop import NO_DIGESTS, evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.outputs import FolderKind, output_folder
-from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.reports.sweep_plot import plot_sweep
-from msimg_cli.reports.wording import Table, figure, span
-from msimg_cli.storage import Json, read_json, write_csv, write_json
+from msimg_cli.storage.csv_files import write_csv
+from msimg_cli.storage.json_files import Json, read_json, write_json
+from msimg_cli.storage.outputs import FolderKind, output_folder
 from msimg_cli.training.choice import choose_learner
-from msimg_cli.training.learner import Learner
 from msimg_cli.training.network_settings import NetworkSettings
 
 TABLE, PLOT = "sweep.csv", "sweep.png"
 SWEEP_FOLDER = FolderKind("sweep", TABLE, b"method,patch_size,patches,", frozenset({TABLE, PLOT}))
-METHODS = ("daps", "grid")
 _PLACE = ("method", "patch_size", "patches")
 _FIGURES = ("balanced_accuracy", "low", "high", "accuracy", "macro_f1", "roc_auc", "chance")
 
@@ -46,23 +46,9 @@ class Sweep:
         return choose_learner(self.backbone, method, options, self.network)
 
 
-def parse_numbers(text: str, option: str) -> tuple[int, ...]:
-    words = text.replace(",", " ").split()
-    if not words or not all(word.isdecimal() and int(word) > 0 for word in words):
-        raise UsageError(f"{option} {text}: give whole numbers above 0, such as 16,32,64")
-    return tuple(sorted(set(map(int, words))))
-
-
-def parse_methods(text: str) -> tuple[str, ...]:
-    words = text.lower().replace(",", " ").split()
-    if not words or not set(words) <= set(METHODS):
-        raise UsageError(f"--method {text}: give daps, grid or daps,grid")
-    return tuple(sorted(set(words)))
-
-
 def _without_test_part(dataset: Dataset, plan: Plan) -> Dataset:
     """Settings that were picked on the test part would spoil it for the model that is trained next."""
-    if plan.protocol == "holdout" or not any(entry.sample.split == "test" for entry in dataset.entries):
+    if plan.protocol == "holdout" or not dataset.has_test_part:
         return dataset
     is_test = declared_test_part(dataset)
     console.note(f"the {is_test.sum()} test samples stay unseen; --protocol holdout would score on them")
@@ -82,7 +68,7 @@ def run_sweep(dataset: Dataset, sweep: Sweep, output: Path, force: bool) -> list
     places = list(product(sweep.methods, sweep.sizes, sweep.counts))
     for place in places:
         sweep.learner(*place).check(dataset)
-    with output_folder(output, SWEEP_FOLDER, force, fingerprint(dataset, sweep)) as draft:
+    with output_folder(output, SWEEP_FOLDER, force, job_key(dataset, sweep)) as draft:
         work, points = draft / "points", []
         for number, (method, size, count) in enumerate(places, 1):
             console.note(f"point {number}/{len(places)}: {method}, {count} patches of {size} × {size}")
@@ -113,14 +99,3 @@ def _score(dataset: Dataset, sweep: Sweep, place: tuple[str, int, int], folder: 
     metrics = measure(evaluation.scored, sweep.plan.seed)
     metrics["low"], metrics["high"] = metrics["intervals"]["balanced_accuracy"]
     return point | {key: metrics[key] for key in _FIGURES}
-
-
-def sweep_table(points: list[Json]) -> Table:
-    """Balanced accuracy, with the methods side by side."""
-    methods = list(dict.fromkeys(point["method"] for point in points))
-    rows: dict[tuple[int, int], list[str]] = {}
-    for point in points:
-        cell = f"{figure(point['balanced_accuracy'])} ({span([point['low'], point['high']])})"
-        cells = rows.setdefault((point["patch_size"], point["patches"]), [])
-        cells.append(cell if point["chance"] else "failed")
-    return [["patch size", "patches", *methods], *([*map(str, key), *cells] for key, cells in rows.items())]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 from msimg_cli.training.augmentation import augment
 from msimg_cli.training.batches import load_batch, shuffled
 from msimg_cli.training.checkpoint import Progress, TrainingState

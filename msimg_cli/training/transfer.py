@@ -10,16 +10,16 @@ from torch import nn
 from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError
+from msimg_cli.evaluation.learner import Fit, Member, Task
 from msimg_cli.parallel import Workers
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.preparation import Preparation
-from msimg_cli.storage import Json
+from msimg_cli.preparation.features import prepare
+from msimg_cli.preparation.fitted import Preparation
+from msimg_cli.storage.json_files import Json
 from msimg_cli.training import devices, ridge_head
 from msimg_cli.training.batches import outputs
 from msimg_cli.training.course import train_network
-from msimg_cli.training.features import prepare
 from msimg_cli.training.freezing import FrozenFeatures, freeze
-from msimg_cli.training.learner import Fit, Member, Task
 from msimg_cli.training.network import Network
 from msimg_cli.training.network_classifier import NetworkClassifier
 from msimg_cli.training.network_learner import NetworkLearner

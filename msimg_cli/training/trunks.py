@@ -9,15 +9,16 @@ import numpy as np
 from msimg_cli import plugins
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.errors import MsimgError, UsageError
+from msimg_cli.evaluation.learner import Member
 from msimg_cli.hub.imagenet import imagenet_weights
 from msimg_cli.hub.resolve import resolve_model
-from msimg_cli.inference.model import CONFIG, MEMBERS, STAGES, TRAINED_ON, Model
-from msimg_cli.patches.settings import PatchSettings, Ranking
+from msimg_cli.models.model import CONFIG, MEMBERS, STAGES, TRAINED_ON, Model
+from msimg_cli.patch_settings import PatchSettings, Ranking
 from msimg_cli.plugins import RepresentationOptions, State
-from msimg_cli.preparation import state_key
-from msimg_cli.storage import Arrays, Json, read_arrays, write_arrays
+from msimg_cli.preparation.fitted import state_key
+from msimg_cli.storage.arrays import Arrays, read_arrays, write_arrays
+from msimg_cli.storage.json_files import Json
 from msimg_cli.training.config import write_config
-from msimg_cli.training.learner import Member
 
 DEFAULT_BACKBONE = "lenet"
 _PREFIX = "trunk."

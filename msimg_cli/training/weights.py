@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from msimg_cli.errors import MsimgError
-from msimg_cli.storage import Arrays
+from msimg_cli.storage.arrays import Arrays
 
 
 def as_arrays(tensors: Mapping[str, Tensor], prefix: str = "") -> Arrays:

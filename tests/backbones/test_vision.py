@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from builders.networks import random_stack
 from msimg_cli import plugins
 from msimg_cli.errors import MsimgError
-from msimg_cli.inference.runtime import Graph
+from msimg_cli.models.runtime import Graph
 from msimg_cli.training.network import parameter_count
 from msimg_cli.training.network_classifier import NetworkClassifier
 from msimg_cli.training.trainer import Examples, Trainer

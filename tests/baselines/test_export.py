@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import arrays
 
 from builders.problems import noisy_problem
 from msimg_cli import plugins
-from msimg_cli.inference.runtime import Graph
+from msimg_cli.models.runtime import Graph
 from msimg_cli.plugins import Problem
-from msimg_cli.storage import json_text
+from msimg_cli.storage.json_files import json_text
 from msimg_registry.baselines import forest
 
 MODELS = ("rf", "svm", "lda", "logistic", "plsda")

@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from builders.datasets import runs_dataset, spectra_dataset
-from msimg_cli.patches.stack import Stack
+from msimg_cli.datasets.stack import Stack
 from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum
 
 

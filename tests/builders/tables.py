@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
-from msimg_cli.datasets.inputs import resolve_inputs
-from msimg_cli.datasets.samples import BadInput, WideTable
-from msimg_cli.datasets.sources import samples_of
+from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.inputs.sources import BadInput, WideTable, samples_of
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pytest
 
 from builders.hub import hub_in_use
 from msimg_cli import cli
-from msimg_cli.storage import write_csv
+from msimg_cli.storage.csv_files import write_csv
 
 
 @dataclass

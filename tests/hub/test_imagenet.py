@@ -7,7 +7,7 @@ from builders.datasets import runs_dataset
 from msimg_cli.errors import MsimgError, UsageError
 from msimg_cli.hub.client import UnreachableError
 from msimg_cli.hub.imagenet import SOURCES, imagenet_weights
-from msimg_cli.storage import read_arrays
+from msimg_cli.storage.arrays import read_arrays
 
 
 def test_training_starts_from_weights_pulled_from_the_real_hub(tmp_path, msimg):

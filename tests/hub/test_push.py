@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from msimg_cli.hub.publication import publication_of
-from msimg_cli.inference.model import Model
+from msimg_cli.models.model import Model
 
 
 def edit(path, change):

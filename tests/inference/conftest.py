@@ -1,20 +1,7 @@
-import shutil
-
 import pytest
 
-from builders.models import run_quietly, spectra_model
+from builders.models import run_quietly
 from msimg_cli.simulation.cohort import Cohort, write_cohort
-
-
-@pytest.fixture(scope="session")
-def model(tmp_path_factory):
-    return spectra_model(tmp_path_factory)
-
-
-@pytest.fixture
-def own_model(model, tmp_path):
-    """A copy that a test may change."""
-    return shutil.copytree(model, tmp_path / "model")
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,7 @@ from builders.mzml import write_mzml
 from builders.scans import Scan
 from msimg_cli import load_model, parallel
 from msimg_cli.inference import answers
-from msimg_cli.inference.model import Model
+from msimg_cli.models.model import Model
 
 HEADER = "sample,file,label,confidence,status,p_class-01,p_class-02,p_class-03"
 

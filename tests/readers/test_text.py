@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builders.tables import STYLES, resolve, save_table, write
-from msimg_cli.datasets.samples import RawFile
 from msimg_cli.errors import MsimgError
+from msimg_cli.inputs.sources import RawFile
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.tables import text as table_text
 
@@ -113,7 +113,7 @@ def test_small_inputs_import_nothing_heavy(tmp_path):
     write(tmp_path / "sheet.csv", "file,label\ns.txt,a\n")
     write(tmp_path / "wide.csv", "sample,100,200\nw,1,2\n")
     program = (
-        "import sys; from msimg_cli.datasets.inputs import resolve_inputs;"
+        "import sys; from msimg_cli.inputs.resolve import resolve_inputs;"
         "from msimg_cli.readers.choose import read_scans;"
         "list(read_scans(resolve_inputs(['sheet.csv', 'wide.csv'])[0].path)); print(*sys.modules)"
     )

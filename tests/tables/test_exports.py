@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from builders.tables import labels_in, messages, resolve, samples_in, table_of, write
-from msimg_cli.datasets.samples import Labelling
 from msimg_cli.errors import MsimgError
+from msimg_cli.inputs.labelling import Labelling
 
 MZMINE_2 = (
     "row ID,row m/z,row retention time,row identity,ko1.mzML Peak height,"

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from builders.tables import labels_in, messages, resolve, save_workbook, write
@@ -33,3 +35,9 @@ def test_an_error_cell_is_not_an_undetected_feature(tmp_path):
 )
 def test_a_doubtful_workbook_is_refused(tmp_path, msimg, make, cause):
     assert cause in msimg("bin", make(tmp_path / "s.xlsx"), "-o", tmp_path / "out", status=1).err
+
+
+@pytest.mark.parametrize("ending", [".xlsx", ".XLSM"])
+def test_info_takes_every_workbook_that_bin_does(msimg, tmp_path, ending):
+    path = save_workbook(tmp_path / f"s{ending}", {"samples": SHEET})
+    assert json.loads(msimg("info", path, "--json").out)["samples"] == 4

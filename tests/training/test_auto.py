@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from builders.datasets import spectra_dataset
-from msimg_cli.inference.runtime import Graph
+from msimg_cli.evaluation.learner import Task
+from msimg_cli.models.runtime import Graph
+from msimg_cli.preparation.features import prepare
 from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum
 from msimg_cli.training.auto import AutoLearner
 from msimg_cli.training.automatic import discriminant_fit, inner_folds
-from msimg_cli.training.features import prepare
-from msimg_cli.training.learner import Task
 
 
 @pytest.fixture

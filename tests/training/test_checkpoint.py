@@ -9,10 +9,10 @@ from torch.testing import assert_close
 
 from builders.networks import random_stack, spectra
 from builders.processes import contents
+from msimg_cli.evaluation.learner import Task
 from msimg_cli.training import checkpoint
 from msimg_cli.training.course import train_network
 from msimg_cli.training.devices import CPU
-from msimg_cli.training.learner import Task
 from msimg_cli.training.network import Network, Recipe
 
 # Saves after every epoch, and is killed as it is about to put its ninth checkpoint in place.

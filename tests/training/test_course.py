@@ -7,9 +7,9 @@ from torch import nn
 
 from builders.networks import spectra
 from msimg_cli.errors import MsimgError
+from msimg_cli.evaluation.learner import Task
 from msimg_cli.training.course import train_network
 from msimg_cli.training.devices import CPU
-from msimg_cli.training.learner import Task
 from msimg_cli.training.network import Network, Recipe
 from msimg_cli.training.trainer import Trainer
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from builders.problems import noisy_problem
-from msimg_cli.inference.runtime import Graph
+from msimg_cli.models.runtime import Graph
 from msimg_cli.plugins import Problem
 from msimg_cli.training.losses import balanced_weights
 from msimg_cli.training.ridge import fit_ridge

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from msimg_cli.datasets.discovery import is_fid, is_hidden
+from msimg_cli.inputs.discovery import is_fid, is_hidden
 from msimg_cli.readers.choose import companions, is_raw, stem, vendor_advice
 
 _NOT_DATA = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock", ".log", ".ini", ".db")

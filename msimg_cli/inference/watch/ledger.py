@@ -20,7 +20,7 @@ from msimg_cli.errors import MsimgError
 from msimg_cli.inference.prediction import Prediction
 from msimg_cli.inference.printing import to_stdout
 from msimg_cli.inference.rows import SIGNATURES, Rows
-from msimg_cli.outputs import check_file
+from msimg_cli.storage.outputs import check_file
 
 
 class _Note(NamedTuple):

@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msimg_cli import console
-from msimg_cli.datasets.input_files import find_input_files
-from msimg_cli.datasets.inputs import resolve_inputs
-from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source
+from msimg_cli.datasets.samples import Sample
 from msimg_cli.errors import MsimgError
 from msimg_cli.inference.answers import Answerer
 from msimg_cli.inference.prediction import Prediction
@@ -19,7 +17,10 @@ from msimg_cli.inference.watch.acquisitions import Acquisition, acquisitions, lo
 from msimg_cli.inference.watch.converter import Converter
 from msimg_cli.inference.watch.ledger import Ledger
 from msimg_cli.inference.watch.writers import being_written
-from msimg_cli.outputs import locked
+from msimg_cli.inputs.input_files import find_input_files
+from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.inputs.sources import BadInput, RawFile, Source
+from msimg_cli.storage.outputs import locked
 
 _POLL_S = 0.25
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from msimg_cli.algebra import softmax
 from msimg_cli.plugins import State
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 from msimg_cli.training.automatic.damping import Damping
 from msimg_cli.training.automatic.embedding import Embedding
 from msimg_cli.training.automatic.pooling import Pooling
 from msimg_cli.training.graphs import GraphBuilder
-from msimg_cli.training.linear import LinearClassifier, softmax
+from msimg_cli.training.linear import LinearClassifier
 
 _BLOCK = 64  # samples
 

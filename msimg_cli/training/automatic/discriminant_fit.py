@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.preparation import Preparation
+from msimg_cli.datasets.draws import thinned
+from msimg_cli.evaluation.learner import Member, Task
+from msimg_cli.preparation.features import keep, prepare
+from msimg_cli.preparation.fitted import Preparation
 from msimg_cli.training.automatic.classifier import DiscriminantClassifier
 from msimg_cli.training.automatic.damping import Damping
 from msimg_cli.training.automatic.discriminant import fit_discriminants, fit_in_one_pass
 from msimg_cli.training.automatic.embedding import Design, Embedder, Embedding
 from msimg_cli.training.automatic.lift import Lift, noise_of_means
 from msimg_cli.training.automatic.pooling import Pooling
-from msimg_cli.training.automatic.thinning import thinned
-from msimg_cli.training.features import keep, prepare
-from msimg_cli.training.learner import Member, Task
 
 # Up to so many samples are solved for at once. Of more, so many fit the embedding, which keeps
 # `STREAMED_MARKERS` features, and then all pass through it.

@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.preparation import Preparation
+from msimg_cli.algebra import softmax
+from msimg_cli.evaluation.learner import Task
+from msimg_cli.preparation.features import picked
+from msimg_cli.preparation.fitted import Preparation
 from msimg_cli.training.automatic.candidates import MODELS
 from msimg_cli.training.automatic.damping import Damping
 from msimg_cli.training.automatic.discriminant import fit_discriminants
@@ -17,9 +20,6 @@ from msimg_cli.training.automatic.embedding import Design, Embedder
 from msimg_cli.training.automatic.inner_folds import InnerFolds
 from msimg_cli.training.automatic.lift import Lift, noise_of_means
 from msimg_cli.training.automatic.trial import Trial
-from msimg_cli.training.features import picked
-from msimg_cli.training.learner import Task
-from msimg_cli.training.linear import softmax
 from msimg_cli.training.losses import best_scale
 
 PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.storage import Arrays
+from msimg_cli.storage.arrays import Arrays
 from msimg_cli.training.automatic.discriminant import class_means
 from msimg_cli.training.automatic.relevance import Relevance, floored, screen
 from msimg_cli.training.graphs import GraphBuilder

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.draws import thinned
+from msimg_cli.evaluation.learner import Task
 from msimg_cli.evaluation.splits import Split, k_folds
-from msimg_cli.training.automatic.thinning import thinned
-from msimg_cli.training.learner import Task
 from msimg_cli.training.losses import balanced_log_loss, balanced_weights
 
 FOLDS = 5

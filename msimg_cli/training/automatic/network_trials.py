@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from msimg_cli.evaluation.learner import Fit, Learner, Task
 from msimg_cli.training.automatic.inner_folds import InnerFolds
 from msimg_cli.training.automatic.trial import Trial
-from msimg_cli.training.learner import Fit, Learner, Task
 
 
 def try_network(learner: Learner, task: Task, folds: InnerFolds) -> Trial:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msimg_cli.training.learner import Member
+from msimg_cli.evaluation.learner import Member
 
 MOST_MEMBERS = 5
 _LEAST_WEIGHT = 0.1  # of the best trial's

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msimg_cli.shelf import Shelf
+from msimg_cli.algebra import eigenpairs
+from msimg_cli.storage.shelf import Shelf
 from msimg_cli.training.matrices import in_blocks
 
 _ROUNDING = 1e-12  # of the largest eigenvalue
@@ -64,9 +65,8 @@ class Principal:
             product = np.zeros((shape[1], shape[1]))
             for block in blocks:
                 product += block.T @ block
-        squares, vectors = np.linalg.eigh(product)
-        kept = np.flatnonzero(squares > squares[-1] * _ROUNDING)[::-1][:most]
-        if len(kept) == 0:  # identical rows
+        squares, vectors = eigenpairs(product, _ROUNDING)
+        if len(squares) == 0:  # identical rows
             return cls(np.zeros((shape[1], 1)), np.zeros(1))
-        squares, vectors = squares[kept], vectors[:, kept]
+        squares, vectors = squares[:most], vectors[:, :most]
         return cls(rows.T @ (vectors / np.sqrt(squares)) if is_wide else vectors, squares)

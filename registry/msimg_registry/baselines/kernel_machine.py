@@ -7,26 +7,15 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
+from msimg_cli.algebra import softmax, squared_distances
 from msimg_cli.plugins import State
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 from msimg_cli.training.graphs import INPUT, GraphBuilder
-from msimg_cli.training.linear import softmax
 from msimg_cli.training.matrices import as_matrix
 
 _BLOCK = 512  # samples scored at once
 _LEAD = 1e-3  # the least by which the winner's logit is ahead
 _NO_DUEL = 1e30  # a class's margin against itself
-
-
-def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """float64 (rows, others), by one matrix product."""
-    left = rows.astype(np.float64)
-    right = left if others is rows else others.astype(np.float64)
-    distances = left @ right.T
-    distances *= -2
-    distances += np.einsum("ij,ij->i", left, left)[:, None]
-    distances += np.einsum("ij,ij->i", right, right)
-    return distances
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,12 @@
 import numpy as np
 from sklearn.svm import SVC
 
+from msimg_cli.algebra import squared_distances
 from msimg_cli.errors import MsimgError
 from msimg_cli.plugins import Problem
-from msimg_cli.storage import Json
+from msimg_cli.storage.json_files import Json
 from msimg_registry.baselines.chi_square import best_columns
-from msimg_registry.baselines.kernel_machine import KernelMachine, squared_distances
+from msimg_registry.baselines.kernel_machine import KernelMachine
 from msimg_registry.baselines.search import best_candidate, grid
 
 COSTS, GAMMAS = (0.01, 0.1, 1.0, 10.0), (1e-4, 1e-3, 1e-2)

@@ -8,6 +8,7 @@ import numpy as np
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.draws import thinned
 from msimg_cli.plugins import RepresentationOptions, State
 from msimg_cli.runs.pooling import pool
 from msimg_cli.runs.run import Run
@@ -42,8 +43,6 @@ class Cells:
 
     @classmethod
     def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
-        from msimg_cli.training.automatic.thinning import thinned
-
         binning = training.binning
         row_step = max(1, round(options.extra.get("cell_seconds", _CELL_SECONDS) / binning.row_period_s))
         column_step = max(1, round(options.extra.get("cell_da", _CELL_DA) / binning.bin_size_da))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from msimg_cli.inference.runtime import Graph
+from msimg_cli.models.runtime import Graph
 from msimg_cli.training.automatic.pooling import Pooling
 from msimg_cli.training.graphs import GraphBuilder
 

@@ -4,14 +4,15 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from msimg_cli.datasets.axes import BinRequest
-from msimg_cli.datasets.build import build_dataset
-from msimg_cli.datasets.dataset import Dataset, fingerprint, open_dataset
-from msimg_cli.datasets.inputs import resolve_inputs
+from msimg_cli.building.axes import BinRequest
+from msimg_cli.building.build import build_dataset
+from msimg_cli.datasets.dataset import Dataset, open_dataset
+from msimg_cli.datasets.job_key import job_key
 from msimg_cli.errors import MsimgError, ReportedError
-from msimg_cli.inference.model import MODEL_FOLDER
-from msimg_cli.outputs import output_folder
+from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.models.model import MODEL_FOLDER
 from msimg_cli.reports.card import table
+from msimg_cli.storage.outputs import output_folder
 from msimg_cli.training.chain import train_chain
 from msimg_recipes.building import Build, describe
 
@@ -84,9 +85,7 @@ def _about(datasets: list[Dataset], build: Build) -> str:
 def build_models(tables: Path, output: Path, build: Build, force: bool) -> None:
     """Write one trunk-only model, from the folder that holds a wide table for each of `STAGES`."""
     paths = [table_path(tables, stage.name) for stage in STAGES]
-    job = fingerprint(
-        replace(build, device=""), [(path.stat().st_size, path.stat().st_mtime) for path in paths]
-    )
+    job = job_key(replace(build, device=""), [(path.stat().st_size, path.stat().st_mtime) for path in paths])
     learner = build.learner()
     with output_folder(output, MODEL_FOLDER, force, job) as draft:
         work = draft / "work"

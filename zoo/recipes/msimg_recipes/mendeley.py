@@ -11,12 +11,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msimg_cli import console
-from msimg_cli.datasets.axes import BinRequest
-from msimg_cli.datasets.build import build_dataset
+from msimg_cli.building.axes import BinRequest
+from msimg_cli.building.build import build_dataset
 from msimg_cli.datasets.dataset import Dataset, open_dataset
-from msimg_cli.datasets.inputs import resolve_inputs
-from msimg_cli.datasets.samples import BadInput, RawFile, Sample, Source, WideTable
+from msimg_cli.datasets.samples import Sample
 from msimg_cli.errors import MsimgError
+from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.inputs.sources import BadInput, RawFile, Source, WideTable
 from msimg_cli.readers.choose import read_scans
 
 MIN_TIC = 1e4  # scans below it lie between laser shots

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from msimg_cli import console
-from msimg_cli.datasets.dataset import fingerprint
+from msimg_cli.datasets.job_key import job_key
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.hub.catalogue import BUILT_IN, VARIABLE, CatalogueEntry, catalogue_text, read_catalogue
-from msimg_cli.inference.model import CONFIG, sha256
-from msimg_cli.outputs import FolderKind, output_folder
+from msimg_cli.models.model import CONFIG, sha256
+from msimg_cli.storage.outputs import FolderKind, output_folder
 from msimg_cli.training.chain import train_chain
 from msimg_cli.training.job import Job, train_model
 from msimg_cli.training.trunks import read_trunk
@@ -55,7 +55,7 @@ def build_models(download: Path, output: Path, build: Build, force: bool) -> Non
         for paper_set in (RAT_BRAIN, BEEF_LIVER, MICROORGANISMS)
         for path, label in find_files(download, paper_set).items()
     ]
-    job = fingerprint(replace(build, device=""), download.resolve(), files)
+    job = job_key(replace(build, device=""), download.resolve(), files)
     with output_folder(output, _FOLDER, force, job) as draft:
         work = draft / "work"
         work.mkdir(exist_ok=True)

@@ -1,0 +1,1 @@
+"""Binning inputs onto an axis, for a dataset or for a prediction."""

@@ -1,0 +1,1 @@
+"""From INPUT arguments to the samples that they name, before any is binned."""

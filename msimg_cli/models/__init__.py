@@ -1,0 +1,1 @@
+"""A model folder, and running it. Nothing here imports torch or scikit-learn."""

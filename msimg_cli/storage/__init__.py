@@ -1,0 +1,1 @@
+"""Files: reading and writing them, and putting outputs safely in place."""

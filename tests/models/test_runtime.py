@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from builders.models import new_table, probabilities_in, rows_in
+from msimg_cli.datasets.stack import Stack
+from msimg_cli.errors import MsimgError
+from msimg_cli.models.runtime import Graph
+from msimg_cli.models.stem import find_stem
+
+
+def convolving_graph(shape, kernel, with_bias=True, **settings):
+    """Its output is every cell of one convolution."""
+    random = np.random.default_rng(0)
+    arrays = {"w": random.normal(size=(5, shape[0] // settings.get("group", 1), kernel, kernel))}
+    arrays |= {"b": random.normal(size=5)} if with_bias else {}
+    nodes = [
+        helper.make_node("Conv", ["x", *arrays], ["c"], kernel_shape=[kernel] * 2, **settings),
+        helper.make_node("Flatten", ["c"], ["y"]),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "one convolution",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", *shape])],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(array.astype(np.float32), name) for name, array in arrays.items()],
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+
+
+def random_stack(shape, density):
+    random = np.random.default_rng(1)
+    lines = (random.random(shape) * (random.random(shape) < density)).astype(np.float16).reshape(-1, shape[2])
+    counts, columns = np.count_nonzero(lines, axis=1), np.nonzero(lines)[1]
+    return Stack(shape, counts.astype(np.uint16), columns.astype(np.uint16), lines[lines != 0])
+
+
+def assert_as_the_reference(graph, shape):
+    stacks = [random_stack(shape, density) for density in (0, 0.1, 0.9)]
+    (expected,) = ReferenceEvaluator(graph).run(None, {"x": np.array(stacks, np.float32)})
+    loaded = Graph(graph.SerializeToString())
+    assert_allclose(loaded.run(stacks), expected, atol=2e-4)
+    assert_allclose(loaded.run([np.asarray(stacks[1])])[0], expected[1], atol=2e-4)
+
+
+@given(
+    shape=st.tuples(st.integers(8, 20), st.integers(7, 16), st.integers(7, 16)),
+    kernel=st.integers(1, 7),
+    stride=st.integers(1, 4),
+    pad=st.integers(0, 3),
+    with_bias=st.booleans(),
+)
+def test_the_sparse_stem_equals_the_convolution(shape, kernel, stride, pad, with_bias):
+    graph = convolving_graph(shape, kernel, with_bias, strides=[stride] * 2, pads=[pad] * 4)
+    assert find_stem(graph.SerializeToString()) is not None
+    assert_as_the_reference(graph, shape)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"dilations": [2, 2]}, {"group": 5}, {"strides": [1, 2]}, {"pads": [0, 1, 1, 0]}]
+)
+def test_any_other_convolution_is_left_to_onnx_runtime(settings):
+    graph = convolving_graph((10, 9, 9), 3, **{"strides": [1, 1], "pads": [1] * 4} | settings)
+    assert find_stem(graph.SerializeToString()) is None
+    assert_as_the_reference(graph, (10, 9, 9))
+
+
+def test_what_is_no_graph_is_refused():
+    with pytest.raises(MsimgError, match="does not load"):
+        Graph(b"not a graph")
+
+
+def has_cuda():
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def test_cuda_that_cannot_be_used_is_one_line_and_no_rows(msimg, model, tmp_path):
+    if has_cuda():
+        pytest.skip("this machine has CUDA")
+    outcome = msimg("predict", model, new_table(tmp_path / "table.csv"), "--device", "cuda", status=1)
+    assert outcome.out == "" and "Use --device cpu" in outcome.err.splitlines()[-1]
+
+
+@pytest.mark.cuda
+def test_cuda_gives_the_probabilities_of_the_cpu(msimg, model, tmp_path):
+    if not has_cuda():
+        pytest.skip("no CUDA device")
+    table = new_table(tmp_path / "table.csv")
+    cpu, cuda = (rows_in(msimg("predict", model, table, "--device", name).out) for name in ("cpu", "cuda"))
+    assert_allclose(probabilities_in(cuda), probabilities_in(cpu), atol=1e-4)

@@ -1,0 +1,158 @@
+"""Data that is too large to hold gives the results of data that is held, in memory that does not grow."""
+
+import mmap
+import multiprocessing
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from safetensors.numpy import load_file
+
+from builders.datasets import spectra_dataset
+from builders.models import rows_in
+from builders.mzml import Scan, write_mzml
+from builders.problems import noisy_problem
+from builders.tables import write
+from msimg_cli import open_dataset, plugins
+from msimg_cli.errors import MsimgError
+from msimg_cli.readers import blocks
+from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
+from msimg_cli.training.matrices import bounded_matrix
+from msimg_registry.baselines import forest
+
+HEIGHTS = np.random.default_rng(0).integers(1, 999, (90, 40))
+LABELS = ["QC" if n % 7 == 3 else "ab"[n % 2] for n in range(90)]
+MZ = np.random.default_rng(1).permutation(40) + 100.5
+
+
+def saved(path, heights=HEIGHTS, in_columns=False):
+    rows = [["sample", "label", *MZ], *([f"s{n}", LABELS[n], *row] for n, row in enumerate(heights))]
+    lines = zip(*rows, strict=True) if in_columns else rows
+    return write(path, "".join(",".join(map(str, line)) + "\n" for line in lines))
+
+
+@pytest.mark.parametrize("in_columns", [False, True])
+def test_a_table_in_pieces_keeps_each_sample_and_feature_in_place(msimg, tmp_path, little_memory, in_columns):
+    little_memory()
+    heights = HEIGHTS.astype(object)
+    heights[50, 7] = "x"
+    table = saved(tmp_path / "table.csv", heights, in_columns)
+    assert "s50" in msimg("bin", table, "-o", tmp_path / "out", "--exclude", "QC", status=1).err
+    dataset, kept = open_dataset(tmp_path / "out"), [n for n in range(90) if n != 50 and LABELS[n] != "QC"]
+    assert dataset.ids == [f"s{n}" for n in kept] and len({entry.shard for entry in dataset.entries}) > 5
+    assert_array_equal(list(dataset), HEIGHTS[kept][:, np.argsort(MZ)])
+
+
+def test_a_weak_stretch_is_no_fault_and_a_weak_table_is_one_line(msimg, tmp_path, little_memory):
+    little_memory()
+    table = saved(tmp_path / "table.csv", np.where(np.arange(90)[:, None] < 30, 1, HEIGHTS))
+    outcome = msimg("bin", table, "-o", tmp_path / "out", "--min-tic", 100)
+    assert "60 samples" in outcome.out and "left out 30 " in outcome.err
+    assert msimg("bin", table, "-o", tmp_path / "none", "--min-tic", 1e9, status=1).err.count("error") == 1
+
+
+def test_the_scans_of_a_file_are_written_in_blocks_that_safetensors_reads(
+    msimg, tmp_path, little_memory, monkeypatch
+):
+    little_memory()
+    monkeypatch.setattr(blocks, "BLOCK_SCANS", 4)
+    heights = np.where((np.arange(90) // 4 == 5)[:, None], 0, HEIGHTS)  # one block is all empty
+    path = write_mzml(tmp_path / "run.mzML", [Scan(MZ, row, n) for n, row in enumerate(heights)])
+    msimg("bin", path, "-o", tmp_path / "out", "--as", "scans", "--mz", "100:140", "--bins", 40, "--centroid")
+    (shard,) = (tmp_path / "out/shards").iterdir()
+    expected = heights[heights.any(axis=1)][:, np.argsort(MZ)]
+    assert_array_equal(load_file(shard)["spectra"], expected)
+    assert_array_equal(list(open_dataset(tmp_path / "out")), expected)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["train", "train --backbone lecun --epochs 2", "transfer --from cumulative --head compact --epochs 2"],
+)
+def test_training_and_its_answers_do_not_depend_on_what_is_held(msimg, tmp_path, little_memory, command):
+    table = write_spectra_table(tmp_path / "table.csv", SpectraSet(24, 2, 200, fold_change=1.5))
+
+    def answers(name):
+        msimg("bin", table, "-o", tmp_path / name)
+        msimg(*command.split(), tmp_path / name, "-o", tmp_path / f"{name}-model", "--folds", 2)
+        return [
+            float(row["p_class-01"])
+            for row in rows_in(msimg("predict", tmp_path / f"{name}-model", table).out)
+        ]
+
+    held = answers("held")
+    little_memory()
+    assert_allclose(answers("shelved"), held, atol=1e-4)
+    assert np.ptp(held) > 1e-3
+
+
+def mapped(problem):
+    features = bounded_matrix(problem.features, problem.features.shape)
+    assert isinstance(features.base, mmap.mmap)
+    return replace(problem, features=features)
+
+
+@pytest.mark.parametrize("tune", [False, True])
+@pytest.mark.parametrize("width", [12, 100])
+@pytest.mark.parametrize("model", ["rf", "svm", "lda", "logistic", "plsda"])
+def test_a_baseline_learns_the_same_from_blocks(little_memory, monkeypatch, model, width, tune):
+    monkeypatch.setattr(forest, "SIZES", (1, 2, 3, 4, 5))
+    fit, (problem, new) = plugins.load("baselines", model), noisy_problem(width=width, effect=0.3)
+    whole = fit(problem, tune).probabilities(new)
+    little_memory()
+    assert_allclose(fit(mapped(problem), tune).probabilities(new), whole, atol=1e-4)
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("model", ["lda", "logistic", "plsda"])
+def test_a_linear_baseline_never_holds_its_features(little_memory, model):
+    little_memory(100_000)
+    fit, problem = plugins.load("baselines", model), mapped(noisy_problem(2, 5000, 150, effect=0.05)[0])
+    assert peak_bytes(lambda: fit(problem, False)) < problem.features.nbytes / 3
+
+
+def test_bin_never_holds_a_table(msimg, tmp_path, little_memory):
+    little_memory(100_000)
+    header, heights = ",".join(str(100 + n / 2) for n in range(4000)), ",".join(["7"] * 3999)
+
+    def peak(count):
+        table = write(
+            tmp_path / "table.csv",
+            f"sample,{header}\n" + "".join(f"s{n},{n},{heights}\n" for n in range(count)),
+        )
+        return peak_bytes(lambda: msimg("bin", table, "-o", tmp_path / str(count)))
+
+    peak(1)  # imports
+    assert peak(900) - peak(300) < 600 * 4000 * 4 / 5
+
+
+def test_forked_readers_of_one_dataset_each_get_the_right_rows(tmp_path):
+    """As torch's DataLoader makes them."""
+    dataset = spectra_dataset(tmp_path / "data", HEIGHTS, LABELS)
+    assert_array_equal(dataset[0], HEIGHTS[0])  # its file is now open
+
+    def check(seed):
+        rows = np.random.default_rng(seed).integers(90, size=20_000)
+        assert_array_equal([dataset[row] for row in rows], HEIGHTS[rows])
+
+    readers = [multiprocessing.get_context("fork").Process(target=check, args=[seed]) for seed in range(3)]
+    for reader in readers:
+        reader.start()
+    assert [reader.join() or reader.exitcode for reader in readers] == [0, 0, 0]
+
+
+def test_a_row_that_its_shard_lacks_is_damage(tmp_path):
+    dataset = spectra_dataset(tmp_path / "data", HEIGHTS, LABELS)
+    for row in (-1, 90):
+        with pytest.raises(MsimgError, match="damaged"):
+            replace(dataset, entries=[replace(dataset.entries[0], row=row)])[0]
