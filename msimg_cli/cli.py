@@ -18,9 +18,7 @@ COMMANDS = (
     *("train", "transfer", "cumulate", "baseline", "predict", "evaluate"),
     *("explain", "sweep", "compare", "plugins", "zoo"),
 )
-_OBJECTS_BETWEEN_COLLECTIONS = (
-    50_000  # at Python's own 700, imports and long lists are searched again and again
-)
+_OBJECTS_BETWEEN_COLLECTIONS = 5000  # at Python's own 700, collecting is a tenth of the time of imports
 
 
 def _show_version(asked: bool) -> None:

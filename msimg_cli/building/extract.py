@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -42,25 +42,21 @@ def stored_samples(source: StoredDataset) -> Dataset:
     return replace(dataset, entries=entries)
 
 
-def _parts(count: int, width: int) -> list[slice]:
-    step = max(1, min(_PIECE_SPECTRA, _PIECE_BYTES // (4 * width)))
-    return [slice(start, start + step) for start in range(0, count, step)]
+def _spectra_at_once(width: int) -> int:
+    return max(1, min(_PIECE_SPECTRA, _PIECE_BYTES // (4 * width)))
 
 
-def pieces_of(source: Source) -> list[Piece]:
+def pieces_of(source: Source) -> Sequence[Piece]:
     if isinstance(source, BadInput):
         raise MsimgError(source.message)
     if isinstance(source, RawFile):
         return [source]
     if isinstance(source, WideTable):
-        parts = _parts(len(source.samples), len(source.mz))
+        step = _spectra_at_once(len(source.mz))
+        parts = (slice(start, start + step) for start in range(0, len(source.samples), step))
         return [replace(source, samples=source.samples[p], intensities=source.intensities[p]) for p in parts]
     dataset = stored_samples(source)
-    if dataset.kind != "spectra":
-        return [dataset.subset([index]) for index in range(len(dataset))]
-    return [
-        replace(dataset, entries=dataset.entries[p]) for p in _parts(len(dataset), dataset.binning.n_bins)
-    ]
+    return dataset.in_parts(_spectra_at_once(dataset.binning.n_bins) if dataset.kind == "spectra" else 1)
 
 
 def _bin_stored_run(dataset: Dataset, binning: Binning) -> Binned:

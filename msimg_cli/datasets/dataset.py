@@ -121,11 +121,13 @@ class Dataset:
 
     def each(self, function: Callable[..., R], *arguments: Any, title: str = "") -> Iterator[R]:
         """`function(sample, *arguments)` for each sample in order, on all cores if it releases the GIL."""
-        singles = [self.subset([index]) for index in range(len(self))]
-        return spread_near_data(partial(_on_first, function, arguments), singles, title)
+        return spread_near_data(partial(_on_first, function, arguments), self.in_parts(1), title)
 
     def subset(self, indices: Sequence[int] | np.ndarray) -> Dataset:
         return replace(self, entries=[self.entries[index] for index in indices])
+
+    def in_parts(self, size: int) -> list[Dataset]:
+        return [replace(self, entries=self.entries[at : at + size]) for at in range(0, len(self), size)]
 
     def with_samples(self, change: Callable[[Any], Any]) -> Dataset:
         """The same arrays, with `change` applied to what is known of each `Sample`."""

@@ -14,6 +14,8 @@ from msimg_cli.preparation.features import prepare
 from msimg_cli.preparation.fitted import Preparation
 from msimg_cli.storage.json_files import Json
 
+_SCORED_AT_ONCE = 1024
+
 
 @dataclass(frozen=True)
 class Task:
@@ -44,6 +46,9 @@ class Fit:
     details: Json = field(default_factory=dict)
 
     def probabilities(self, dataset: Dataset) -> np.ndarray:
+        return np.concatenate(list(map(self._blend, dataset.in_parts(_SCORED_AT_ONCE))))
+
+    def _blend(self, dataset: Dataset) -> np.ndarray:
         blend = [
             member.share * member.classifier.probabilities(prepare(member.preparation, dataset))
             for member in self.members

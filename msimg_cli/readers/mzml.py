@@ -60,7 +60,7 @@ class Spectra:
             return "some of its scans do not say their MS level, while others do; convert it again"
         records = self.records
         # With no index to ask: none is missing in the middle, and the writer went on past the last.
-        unbroken = self._last_index == b"%d" % (records.count - 1) and records.chromatograms_follow
+        unbroken = self._last_index == b"%d" % (records.count - 1) and records.tail.chromatograms_follow
         return records.shortfall(self.document.declared_scans, unbroken) or self._functions.ambiguity()
 
 

@@ -30,7 +30,7 @@ def read(path: Path) -> Iterator[Scans]:
         window = cache(partial(_Window, file))
         spectra = Spectra(cast(BinaryIO, _Text(window("mzML"))))
         if "mzML_spectrumIndex" in file:  # where each spectrum starts, and where the last ends
-            spectra.records.indexed = len(file["mzML_spectrumIndex"]) - 1
+            spectra.records.tail.indexed = len(file["mzML_spectrumIndex"]) - 1
         yield from spectra.read(partial(_in_datasets, window))
 
 

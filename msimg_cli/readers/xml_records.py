@@ -26,6 +26,25 @@ class Dialect:
     fixed: frozenset[bytes]  # attributes that are the same in many records
 
 
+@dataclass
+class Tail:
+    """What follows the records. Kept apart, or the parser's handler would hold their buffer in a cycle."""
+
+    record: str
+    indexed: int | None = None  # the records that the file's index lists, if it has one
+    chromatograms_follow: bool = False
+    _in_index: bool = False
+
+    def note(self, tag: str, attributes: dict[str, str]) -> None:
+        name = tag.rpartition(":")[2]
+        if name == "offset" and self._in_index:
+            self.indexed = (self.indexed or 0) + 1
+        elif name == "index":
+            self._in_index = attributes.get("name") == self.record
+        elif name == "chromatogramList":
+            self.chromatograms_follow = True
+
+
 class Records(Generic[Plan]):
     """Yields, for each record, the plan that was made for its shape and its values.
 
@@ -34,9 +53,7 @@ class Records(Generic[Plan]):
 
     def __init__(self, file: BinaryIO, dialect: Dialect) -> None:
         self.count = 0
-        self.indexed: int | None = None  # the records that the file's index lists, if it has one
-        self.chromatograms_follow = False
-        self._in_index = False
+        self.tail = Tail(dialect.record.decode())
         self._file, self._dialect = file, dialect
         self._buffer, self._at = file.read(CHUNK_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip(), 0
         self._landmark = re.compile(rb"<!--|<!\[CDATA\[|<(?:[\w.-]+:)?%s[\s/>]" % dialect.record)
@@ -48,7 +65,7 @@ class Records(Generic[Plan]):
         self._more = self._advance()
         if self.head.find(f".//{dialect.root}") is None:
             raise self._foreign()
-        self._parser.StartElementHandler, self._parser.EndElementHandler = self._note, None
+        self._parser.StartElementHandler, self._parser.EndElementHandler = self.tail.note, None
 
     def read(self, plan_for: Callable[[Shape], Plan]) -> Iterator[tuple[Plan, list[bytes]]]:
         known: list[tuple[Shape, Plan]] = []
@@ -72,22 +89,13 @@ class Records(Generic[Plan]):
 
         Tools that cut a run down often leave the count as it was. The index is written last, so it decides.
         """
-        whole = unbroken if self.indexed is None else self.indexed <= self.count
+        whole = unbroken if self.tail.indexed is None else self.tail.indexed <= self.count
         if whole or not declared.isdecimal() or self.count >= int(declared):
             return ""
         return (
             f"it declares {int(declared):,} scans but holds only {self.count:,}; convert it again or, "
             "if it is meant as an excerpt, correct the count"
         )
-
-    def _note(self, tag: str, attributes: dict[str, str]) -> None:
-        name = tag.rpartition(":")[2]
-        if name == "offset" and self._in_index:
-            self.indexed = (self.indexed or 0) + 1
-        elif name == "index":
-            self._in_index = attributes.get("name") == self._dialect.record.decode()
-        elif name == "chromatogramList":
-            self.chromatograms_follow = True
 
     def _learn(self) -> Shape | None:
         """The shape of the next record; or None, after moving on or reading more, to try the known ones."""

@@ -90,11 +90,9 @@ class FrozenFeatures:
         places = [(entry.shard, entry.row) for entry in dataset.entries]
         new = [index for index, place in enumerate(places) if place not in self._kept]
 
-        for start in range(0, len(new), _SAMPLES_AT_ONCE):
-            some = new[start : start + _SAMPLES_AT_ONCE]
-            batches = outputs(layers, prepare(preparation, dataset.subset(some)), device)
+        for part in dataset.subset(new).in_parts(_SAMPLES_AT_ONCE):
+            batches = outputs(layers, prepare(preparation, part), device)
             rows = (row for batch in batches for row in batch.contiguous().cpu().numpy())
-            self._kept.update(
-                zip([places[index] for index in some], map(self._shelf.append, rows), strict=True)
-            )
+            for entry, row in zip(part.entries, rows, strict=True):
+                self._kept[entry.shard, entry.row] = self._shelf.append(row)
         return Fetched(self._shelf.__getitem__, [self._kept[place] for place in places])

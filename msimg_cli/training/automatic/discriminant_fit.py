@@ -50,9 +50,7 @@ class DiscriminantFit:
         return self._embedder
 
     def _blocks(self, embedding: Embedding) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        training = self._task.training
-        for start in range(0, len(training), _BLOCK):
-            block = training.subset(range(len(training))[start : start + _BLOCK])
+        for block in self._task.training.in_parts(_BLOCK):
             yield embedding.apply(vectors_of(self._preparation, block)[1]), block.targets(self._task.classes)
 
     def member(self, name: str, tuning: Tuning) -> Member:
