@@ -1,4 +1,4 @@
-"""One mechanism for many cores and many machines: joblib, with Dask behind it on a cluster."""
+"""One way to spread work, over threads, processes or a cluster."""
 
 import os
 import sys
@@ -15,7 +15,7 @@ from msimg_cli.memory import keep_freed_blocks
 T = TypeVar("T")
 R = TypeVar("R")
 
-# "forks" are processes for work that needs no library with threads of its own, so that a fork can do it.
+# "forks" are "processes" that may be copies of this one, where that is safe. They get one core each.
 Workers = Literal["threads", "processes", "forks", "none"]
 
 

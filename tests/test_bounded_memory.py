@@ -6,6 +6,7 @@ import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from safetensors.numpy import load_file
@@ -149,6 +150,14 @@ def test_forked_readers_of_one_dataset_each_get_the_right_rows(tmp_path):
     for reader in readers:
         reader.start()
     assert [reader.join() or reader.exitcode for reader in readers] == [0, 0, 0]
+
+
+def test_many_parts_of_a_dataset_hold_few_files_open(msimg, tmp_path, little_memory):
+    little_memory(160)
+    msimg("bin", saved(tmp_path / "table.csv"), "-o", tmp_path / "data")
+    before, parts = psutil.Process().num_fds(), open_dataset(tmp_path / "data").in_parts(1)
+    assert_array_equal([part[0] for part in parts], HEIGHTS[:, np.argsort(MZ)])
+    assert psutil.Process().num_fds() - before < len(parts) / 3
 
 
 def test_a_row_that_its_shard_lacks_is_damage(tmp_path):

@@ -31,6 +31,7 @@ Cluster = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed for splits and training.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where networks run.")]
+RuntimeDevice = Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Also draw a picture: .png or .svg.")]
 Reader = Annotated[
     str | None, Option(metavar="NAME", help="The reader plugin to use. Default: by the file's ending.")
@@ -111,9 +112,6 @@ SourcePatches = Annotated[
 SourcePatchSize = Annotated[
     int | None, Option(min=1, metavar="N", help="The side of a patch. Default: as the source.")
 ]
-
-
-RuntimeDevice = Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")]
 
 
 class Invocation(NamedTuple):

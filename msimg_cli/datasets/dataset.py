@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from os import PathLike
 from pathlib import Path
@@ -36,6 +36,18 @@ def run_of(shard: Arrays, binning: Binning) -> Run:
     return place_scans(scans, shard["rt_seconds"], binning)
 
 
+class _OpenShards:
+    """The shards of spectra that were read last. A dataset's subsets share them, as each is an open file."""
+
+    def __init__(self) -> None:
+        self.rows_of = lru_cache(_OPEN_SHARDS)(
+            lambda folder, name: row_reader(shard_path(folder, name), "spectra")
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _OpenShards, ()
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Samples of one kind, in the order of their sheet. Arrays are read when they are asked for."""
@@ -47,6 +59,7 @@ class Dataset:
     patches: Json | None = None  # of tensors: the patches.json that cut them
     step: Callable[[Any], Any] | None = None  # applied to each sample as it is loaded
     step_name: str = ""  # tells the samples of `mapped` datasets apart in caches
+    _open_shards: _OpenShards = field(default_factory=_OpenShards, repr=False)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -103,20 +116,15 @@ class Dataset:
         elif self.kind == "tensors":
             sample = Stack.from_arrays(self.shard(entry.shard))
         else:
-            sample = self._spectra_in(entry.shard)(entry.row)
+            sample = self._open_shards.rows_of(self.path, entry.shard)(entry.row)
         return self.step(sample) if self.step else sample
 
     def shard(self, name: str) -> Arrays:
         """Its arrays as they are stored."""
         return read_arrays(shard_path(self.path, name), with_facts=False)[0]
 
-    @cached_property
-    def _spectra_in(self) -> Callable[[str], Callable[[int], np.ndarray]]:
-        folder = self.path
-        return lru_cache(_OPEN_SHARDS)(lambda shard: row_reader(shard_path(folder, shard), "spectra"))
-
     def __getstate__(self) -> Json:
-        """Workers get the folder's path and the entries, not open files."""
+        """Workers get the fields, and not what was worked out from them."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def each(self, function: Callable[..., R], *arguments: Any, title: str = "") -> Iterator[R]:

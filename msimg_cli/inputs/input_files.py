@@ -14,8 +14,8 @@ from msimg_cli.errors import MsimgError
 from msimg_cli.inputs.discovery import expand, is_fid, walk
 from msimg_cli.inputs.naming import BRUKER_FOLDERS
 from msimg_cli.readers.choose import companions, is_raw, stem, vendor_advice
+from msimg_cli.tables.kinds import UnknownTableError
 from msimg_cli.tables.plain_spectra import plain_start
-from msimg_cli.tables.shapes import UnknownTableError
 from msimg_cli.tables.table import is_table, open_table
 from msimg_cli.tables.text import is_text, read_start
 from msimg_cli.tables.workbook import is_workbook

@@ -17,6 +17,8 @@ from msimg_cli.storage.tiles import TiledMatrix
 
 Arrays = dict[str, np.ndarray]
 
+_DTYPES = {"F": "f", "I": "i", "U": "u"}
+
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], facts: Json | None = None) -> None:
     """Write a safetensors file, with `facts` as JSON in its header."""
@@ -44,9 +46,6 @@ def write_tiled(path: Path, name: str, matrix: TiledMatrix, facts: Json) -> None
     with atomic_file(path) as draft, draft.open("wb") as file:
         file.write(len(header).to_bytes(8, "little") + header)
         file.writelines(block.data for block in matrix.blocks())
-
-
-_DTYPES = {"F": "f", "I": "i", "U": "u"}
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from msimg_cli.errors import MsimgError
 from msimg_cli.tables.numbers import NUMBER, decimal_mark, proven_mark, read_number
 
 STANDARD = ("sample", "file", "label", "group", "batch", "split", "polarity")
+FACTS = (*STANDARD[2:], "class")  # what is said of a sample, beside its name and its file
 FILE_NAMES = ("file", "filename", "filepath", "path", "files")
 ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", "name", "", "unnamed0")
 SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median", "stdev"})

@@ -9,10 +9,11 @@ import numpy as np
 
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables.blocks import parse_block
+from msimg_cli.tables.kinds import Shape
 from msimg_cli.tables.numbers import DECIMAL, decimal_mark
 from msimg_cli.tables.rows import SPACES, split_rows
-from msimg_cli.tables.shapes import Shape, two_columns
 from msimg_cli.tables.spectrum import mz_position, oriented, two_names
+from msimg_cli.tables.two_columns import two_columns
 
 _POINT = DECIMAL.replace("[.,]", r"\.")
 _PAIR = rf"{_POINT} *(?P<comma>,) *{_POINT}|{DECIMAL} *[\t; ] *{DECIMAL}"

@@ -3,22 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
 from msimg_cli.errors import MsimgError
+from msimg_cli.tables.kinds import Shape, UnknownTableError
 from msimg_cli.tables.names import (
+    FACTS,
     FILE_NAMES,
     ID_NAMES,
     RT_NAMES,
     STANDARD,
-    Features,
     find_column,
     find_features,
     is_annotation,
     is_corner,
-    is_damaged_mz,
     is_intensity_name,
     is_mz_name,
     key,
@@ -26,27 +24,9 @@ from msimg_cli.tables.names import (
 )
 from msimg_cli.tables.numbers import is_number, read_number
 from msimg_cli.tables.rows import Row
+from msimg_cli.tables.two_columns import two_columns
 
-Kind = Literal["spectrum", "sheet", "labels", "wide", "export"]
-
-COMMENTS = ("#", "%", "//")
-
-_FACTS = (*STANDARD[2:], "class")
 _MOST_SHEET_COLUMNS = 200
-
-
-class UnknownTableError(MsimgError):
-    """The text is none of the tables that we know."""
-
-
-@dataclass(frozen=True)
-class Shape:
-    """`labels` is a sheet with no `file`; `export` is a feature table with m/z and time columns."""
-
-    kind: Kind
-    header: int  # its position among the rows; for a spectrum, that of the first point
-    transposed: bool = False  # the samples are in columns
-    features: Features | None = None  # of a wide table with samples in rows
 
 
 def find_shape(head: Sequence[Row]) -> Shape:
@@ -62,53 +42,6 @@ def find_shape(head: Sequence[Row]) -> Shape:
             "or a wide table (columns named by their m/z); check its header"
         )
     return shape
-
-
-def is_point(row: Row) -> bool:
-    return (
-        row.width <= 3 and len(filled := list(filter(None, row.cells))) == 2 and all(map(is_number, filled))
-    )
-
-
-def _is_numbers(row: Row) -> bool:
-    return row.width > 1 and all(map(is_number, cells := list(filter(None, row.cells)))) and len(cells) > 1
-
-
-def is_comment(row: Row) -> bool:
-    return row.text.lstrip().startswith(COMMENTS) and not is_damaged_mz(row.first.partition(" ")[0])
-
-
-def _is_damaged_point(row: Row) -> bool:
-    """Whether a row just above the points is one of them, and not a fact such as `Points,2000`."""
-    numbers = list(map(is_number, row.cells))
-    if is_comment(row):
-        return False
-    return row.width < 3 and any(numbers) and (numbers[0] or not row.first or is_damaged_mz(row.first))
-
-
-def two_columns(head: Sequence[Row]) -> Shape | None:
-    points = [position for position, row in enumerate(head) if is_point(row)]
-    if not points:
-        return None
-    start = next(position for position, row in enumerate(head) if _is_numbers(row))
-    if 2 * len(points) <= sum(not is_comment(row) for row in head[start:]):
-        return None
-    points[0] = start
-    while points[0] and _is_damaged_point(head[points[0] - 1]):
-        points[0] -= 1
-    above = head[: points[0]]
-    if above and above[-1].width > 2 and not above[-1].text.startswith("#"):
-        names = above[-1].cells
-        if find_column(names, STANDARD) is not None or any(map(is_mz_name, names)):
-            return None
-    if above and above[-1].width == 2 and key(above[-1].first) in ("file", "sample"):
-        named = key(above[-1].cells[1]) in _FACTS  # files or samples that are named by numbers
-        return None if named else Shape("spectrum", points[0])
-    if len(above) > 1 and any(key(row.first) == "label" and row.width == 2 for row in above[1:]):
-        header = [row.width == 2 and is_corner(row.first) for row in above]
-        if any(header) and not is_intensity_name(above[-1].cells[-1]):
-            return Shape("wide", header.index(True), transposed=True)
-    return Shape("spectrum", points[0])
 
 
 def _standard_names(names: Sequence[str]) -> set[str]:
@@ -213,11 +146,11 @@ def _wide(head: Sequence[Row]) -> Shape | None:
     if all(map(is_number, names)):
         return in_rows if _is_axis(names, below) else _refuse_headless(len(names))
     counts = down.manner == "mz" and all(number.isdigit() for number in down.numbers)
-    if key(names[0]) in _FACTS and down.certainty > across.certainty:  # the labels stand above the ids
+    if key(names[0]) in FACTS and down.certainty > across.certainty:  # the labels stand above the ids
         return in_columns if not counts or any(map(is_corner, filter(None, below))) else None
     if not down.certainty or not is_corner(names[0]) or _standard_names(names[1:]):
         return in_rows if across.certainty else None
-    if is_mz_name(names[0]) or any(key(name) in _FACTS for name in below):
+    if is_mz_name(names[0]) or any(key(name) in FACTS for name in below):
         return in_columns
     if across.certainty == 2 and (counts or down.certainty == 1 or len(across.positions) < len(names) - 1):
         return in_rows

@@ -9,8 +9,8 @@ import numpy as np
 from msimg_cli.errors import MsimgError
 from msimg_cli.tables.names import RT_NAMES, is_intensity_name, is_mz_name, key
 from msimg_cli.tables.numbers import decimal_mark, is_number, proven_mark, read_number
-from msimg_cli.tables.shapes import is_comment, is_point
 from msimg_cli.tables.table import Table
+from msimg_cli.tables.two_columns import is_comment, is_point
 
 _OF_MANY_SPECTRA = ("sample", "file", "label", "scan", "spectrum", *RT_NAMES)
 _LEAST_TELLING_POINTS, _LEAST_SWEEP_POINTS = 6, 20

@@ -10,9 +10,10 @@ from msimg_cli.console import some
 from msimg_cli.errors import MsimgError
 from msimg_cli.storage.opening import is_gzipped
 from msimg_cli.tables.blocks import expect_characters
+from msimg_cli.tables.kinds import Shape, UnknownTableError
 from msimg_cli.tables.names import find_column
 from msimg_cli.tables.rows import Row, likely_delimiters, split_rows
-from msimg_cli.tables.shapes import Shape, UnknownTableError, find_shape
+from msimg_cli.tables.shapes import find_shape
 from msimg_cli.tables.text import is_text, open_lines
 from msimg_cli.tables.workbook import is_workbook, worksheets
 
