@@ -2,6 +2,7 @@
 
 import mmap
 import multiprocessing
+import os
 import tracemalloc
 from dataclasses import replace
 
@@ -165,3 +166,12 @@ def test_a_row_that_its_shard_lacks_is_damage(tmp_path):
     for row in (-1, 90):
         with pytest.raises(MsimgError, match="damaged"):
             replace(dataset, entries=[replace(dataset.entries[0], row=row)])[0]
+
+
+def test_a_shard_that_is_cut_short_while_open_is_damage(tmp_path):
+    dataset = spectra_dataset(tmp_path / "data", HEIGHTS, LABELS)
+    assert_array_equal(dataset[0], HEIGHTS[0])
+    (shard,) = (dataset.path / "shards").iterdir()
+    os.truncate(shard, shard.stat().st_size // 2)
+    with pytest.raises(MsimgError, match="cut short"):
+        dataset[89]

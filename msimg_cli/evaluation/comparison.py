@@ -27,7 +27,10 @@ class _Answers:
 
     @classmethod
     def read(cls, folder: Path) -> "_Answers":
-        rows = sorted(read_predictions(folder), key=lambda row: (row["digest"], row["fold"], row["truth"]))
+        rows = read_predictions(folder, errors="strict")
+        if not all(row["digest"] for row in rows):  # the last cell
+            raise ValueError(f"a row of {PREDICTIONS} is cut short")
+        rows.sort(key=lambda row: (row["digest"], row["fold"], row["truth"]))
         sizes = Counter(row["truth"] for row in rows)
         return cls(
             tuple((row["digest"], row["fold"], row["truth"]) for row in rows),
@@ -65,8 +68,9 @@ def _read(name: str, folder: Path) -> tuple[Json, _Answers | None]:
             **{"against": None, "difference": None, "p_value": None, "note": ""},
         }
         return row, _Answers.read(folder) if (folder / PREDICTIONS).is_file() else None
-    except (KeyError, TypeError) as failure:
-        raise MsimgError(f"{name}: its scores were changed ({failure!r}); copy the model again") from None
+    except (KeyError, TypeError, ValueError) as failure:
+        cause = f"{type(failure).__name__}: {failure}"
+        raise MsimgError(f"{name}: its scores were changed ({cause}); copy the model again") from None
 
 
 def compare(folders: Mapping[str, Path]) -> list[Json]:

@@ -24,10 +24,10 @@ def write_predictions(path: Path, scored: Scored) -> None:
     write_csv(path, [[*header, *(f"p_{name}" for name in scored.classes), "digest"], *rows])
 
 
-def read_predictions(folder: Path) -> list[dict[str, str]]:
-    """The rows of a model's file. A published model has none."""
+def read_predictions(folder: Path, errors: str = "replace") -> list[dict[str, str]]:
+    """The rows of a model's file. A published model has none. `errors` is that of `open`."""
     if not (folder / PREDICTIONS).is_file():
         return []
-    with (folder / PREDICTIONS).open(encoding="utf-8-sig", errors="replace", newline="") as file:
+    with (folder / PREDICTIONS).open(encoding="utf-8-sig", errors=errors, newline="") as file:
         rows = csv.DictReader(file, restval="")
         return [{name: from_text_cell(cell) for name, cell in row.items() if name} for row in rows]

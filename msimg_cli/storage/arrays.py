@@ -92,7 +92,10 @@ def row_reader(path: Path, name: str) -> Callable[[int], np.ndarray]:
     def row(number: int) -> np.ndarray:
         if not 0 <= number < n_rows:
             raise _damaged(path)
-        return file.read(offset + number * width * dtype.itemsize, (width,), dtype)
+        try:
+            return file.read(offset + number * width * dtype.itemsize, (width,), dtype)
+        except EOFError:
+            raise _damaged(path) from None
 
     return row
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -58,3 +59,12 @@ def test_scores_on_a_new_cohort_are_compared_too(msimg, models, tmp_path):
 
 def test_a_folder_without_scores_is_refused(msimg, models):
     assert "has no metrics.json" in msimg("compare", models / "lda", models.parent / "data", status=1).err
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda content: content[:-30], lambda content: content.replace(b",a,", b",\xe4,", 1)]
+)
+def test_damaged_predictions_are_refused(msimg, models, tmp_path, damage):
+    path = shutil.copytree(models / "svm", tmp_path / "svm") / "predictions.csv"
+    path.write_bytes(damage(path.read_bytes()))
+    assert "scores were changed" in msimg("compare", models / "lda", path.parent, status=1).err

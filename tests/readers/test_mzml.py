@@ -178,7 +178,7 @@ def test_a_small_file_loads_no_heavy_library(path):
     program = (
         "import sys, pathlib; from msimg_cli.readers.choose import read_scans;"
         "print(sum(map(len, read_scans(pathlib.Path(sys.argv[1])))),"
-        "{'numba', 'scipy', 'h5py', 'pymzml', 'zstandard'} & set(sys.modules))"
+        "{'numba', 'scipy', 'h5py', 'pymzml', 'lxml', 'pyarrow', 'zstandard'} & set(sys.modules))"
     )
     write_mzml(path, SCANS, mz=("<f8", "linear+zlib"))
     assert subprocess.check_output([sys.executable, "-c", program, path], text=True).strip() == "5 set()"
