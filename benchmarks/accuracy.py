@@ -13,12 +13,12 @@ from msimg_cli.evaluation.result import Plan
 from msimg_cli.models.calibration import UNCERTAIN_BELOW, fit_temperature, soften
 from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.simulation.cohort import Cohort, write_cohort
+from msimg_cli.simulation.cohort import Cohort
 from msimg_cli.training.auto import AutoLearner
 from msimg_cli.training.baseline import BaselineLearner
 from msimg_cli.training.network_learner import NetworkLearner
 from msimg_cli.training.network_settings import NetworkSettings
-from paper_tables.scores import NOT_RUN, Scorer, binned, table
+from paper_tables.scores import NOT_RUN, Scorer, binned, simulated_sheet, table
 from rivals.maldideepkit_cnn import MaldiDeepKitCnn
 
 SETS = "ovarian", "bacteria-isolates", "plant-pos", "plant-neg", "prostate-peaks"
@@ -94,11 +94,6 @@ def _tables(datasets: dict, learners: dict, scorer: Scorer, more_seeds: list[int
     )
 
 
-def _sheet(folder: Path, cohort: Cohort) -> Path:
-    """Files that are written again count as new, and their scores would be too."""
-    return folder / "samples.csv" if (folder / "samples.csv").exists() else write_cohort(folder, cohort)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -116,7 +111,9 @@ def main() -> None:
         datasets = {name: binned(asked.spectra / f"{name}.csv.gz", asked.work) for name in asked.sets}
         print(*_tables(datasets, LEARNERS, scorer, asked.seeds), sep="\n", flush=True)
     if asked.simulated:
-        datasets = {name: binned(_sheet(asked.work / name, own), asked.work) for name, own in COHORTS.items()}
+        datasets = {
+            name: binned(simulated_sheet(asked.work / name, own), asked.work) for name, own in COHORTS.items()
+        }
         print(*_tables(datasets, RUN_LEARNERS, scorer, asked.seeds), sep="\n")
 
 

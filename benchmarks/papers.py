@@ -7,10 +7,10 @@ from pathlib import Path
 from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.patch_settings import PatchSettings
-from msimg_cli.simulation.cohort import Cohort, write_cohort
+from msimg_cli.simulation.cohort import Cohort
 from msimg_cli.training.network_settings import NetworkSettings
 from paper_tables.runs import cohort_table
-from paper_tables.scores import Scorer
+from paper_tables.scores import Scorer, simulated_sheet
 from paper_tables.spectra import SpectraStudy, spectra_tables
 
 CHAIN = "bacteria-isolates", "bacteria-species", "prostate-peaks"
@@ -47,12 +47,6 @@ def _wide_table(folder: Path, name: str) -> Path:
     return found[0]
 
 
-def _simulated(folder: Path) -> Path:
-    """Written once: to `bin`, a file that was written again is another file, and its scores would be lost."""
-    sheet = folder / "samples.csv"
-    return sheet if sheet.exists() else write_cohort(folder, SIMULATED)
-
-
 def _print_tables(asked: argparse.Namespace) -> None:
     def scorer(papers_protocol: str) -> Scorer:
         plan = Plan(asked.protocol or papers_protocol, asked.folds, asked.repeats, asked.seed)
@@ -67,7 +61,7 @@ def _print_tables(asked: argparse.Namespace) -> None:
             SpectraStudy(chain, targets, asked.most_bins, settings, scorer("repeated"))
         ):
             print(table, flush=True)
-    simulated = [_simulated(asked.work / "simulated")] if asked.simulated else []
+    simulated = [simulated_sheet(asked.work / "simulated", SIMULATED)] if asked.simulated else []
     patches, settings = PatchSettings(asked.patches, asked.patch_size), NetworkSettings(epochs=asked.epochs)
     for cohort in [*asked.runs, *simulated]:
         print(cohort_table(cohort, patches, settings, scorer("holdout")), flush=True)

@@ -21,12 +21,19 @@ from msimg_cli.evaluation.loop import NO_DIGESTS, evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.inputs.resolve import resolve_inputs
+from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.storage.json_files import Json, read_json, write_json
 
 NOT_RUN = "–"
 RESAMPLES = 4000
 
 Score = Json | None  # None for a cell that was left out
+
+
+def simulated_sheet(folder: Path, cohort: Cohort) -> Path:
+    """Written once: to `bin`, a file that was written again is another file, and its scores would be lost."""
+    sheet = folder / "samples.csv"
+    return sheet if sheet.exists() else write_cohort(folder, cohort)
 
 
 def binned(source: Path, work: Path, n_bins: int | None = None) -> Dataset:

@@ -40,9 +40,8 @@ def workers_for(tasks: Sequence[Task]) -> Workers:
     def work(text_discount: int) -> float:
         return sum((t.size + _FILE_OVERHEAD_BYTES) / (text_discount if t.is_text else 1) for t in tasks)
 
-    if on_cluster() or work(_TEXT_ON_THREADS) > _PROCESSES_FROM_BYTES:
-        return "forks"
-    if forks_are_used() and work(1) > _FORKS_FROM_BYTES:
+    repays_forks = forks_are_used() and work(1) > _FORKS_FROM_BYTES
+    if on_cluster() or repays_forks or work(_TEXT_ON_THREADS) > _PROCESSES_FROM_BYTES:
         return "forks"
     is_large = (t.size * (_TEXT_ON_THREADS if t.is_text else 1) > _THREADS_FROM_FILE_BYTES for t in tasks)
     return "threads" if any(is_large) else "none"

@@ -19,7 +19,7 @@ class Fetched(Sequence[Any]):
     """`fetch(key)` for each key, called only when the item is asked for."""
 
     fetch: Callable[[Any], Any]
-    keys: Sequence[Any] | np.ndarray
+    keys: Sequence[Any]
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -21,7 +21,7 @@ _LIFT = "2"  # the kind of spectrum that holds fragments
 
 
 def read(path: Path) -> Iterator[Scans]:
-    found = companions(path if path.name == "fid" else path.with_name("fid"))
+    found = companions(path.with_name("fid"))
     if not found:
         raise MsimgError("its calibration file acqu (or acqus) is missing; copy the whole folder")
     text = found[0].read_bytes().decode("latin-1")

@@ -25,9 +25,10 @@ def summarise(path: Path, reader: str | None = None) -> dict[str, Any]:
         untimed += len(block) - len(times)
         pixels += 0 if block.pixels is None else len(block)
         total += float(block.intensity.sum(dtype=np.float64))
-        for ends, values in ((mz_ends, block.mz), (rt_ends, times)):
-            if len(values):
-                ends += float(values.min()), float(values.max())
+        if len(block.mz):
+            mz_ends += block.mz_extent
+        if len(times):
+            rt_ends += float(times.min()), float(times.max())
         polarities.update(block.polarity.tolist())
         header, ambiguity = header or block.header, ambiguity or block.ambiguity
     header = header or Header()

@@ -23,6 +23,7 @@ def chi_square(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def best_columns(problem: Problem) -> np.ndarray:
     """The best fifth of the columns, in rising order, and at least one."""
     scores = chi_square(problem.features, problem.targets)
+    # Given the scores alone, scikit-learn settles the ties without reading the whole matrix.
     selector = SelectPercentile(lambda *_: scores, percentile=PERCENT_KEPT).fit([scores], [0])
     columns = selector.get_support(indices=True)
     return columns if len(columns) else np.argmax(scores, keepdims=True)

@@ -54,7 +54,7 @@ class Principal:
 
     @classmethod
     def of(cls, blocks: Iterable[np.ndarray], shape: tuple[int, ...], most: int | None = None) -> "Principal":
-        """From the smaller of the two products, whose size is all the memory that this takes."""
+        """From the smaller of the two products. Rows that are no more than the columns are all held."""
         is_wide = shape[0] <= shape[1]
         if is_wide:
             rows = np.empty(shape)

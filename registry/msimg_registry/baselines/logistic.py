@@ -25,7 +25,7 @@ class _Loss:
         self._shares = balanced_weights(problem.targets)[:, None] / len(problem.targets)
         # Of two classes, each has half of the one vector whose length scikit-learn penalises.
         self._penalty = (2 if problem.n_classes == 2 else 1) / cost / len(problem.targets)
-        self._point, self._logs = np.empty(0), np.empty_like(self._truth)
+        self._point, self._probabilities = np.empty(0), np.empty_like(self._truth)
 
     def _there_and_back(
         self, point: np.ndarray, respond: Callable[[slice, np.ndarray], np.ndarray]
@@ -41,15 +41,17 @@ class _Loss:
         return total.ravel()
 
     def with_gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = np.empty_like(self._truth)
+
         def errors(part: slice, logits: np.ndarray) -> np.ndarray:
-            self._logs[part] = log_softmax(logits, axis=1)
-            return np.exp(self._logs[part]) - self._truth[part]
+            logs[part] = log_softmax(logits, axis=1)
+            self._probabilities[part] = np.exp(logs[part])
+            return self._probabilities[part] - self._truth[part]
 
         self._point, gradient = point.copy(), self._there_and_back(point, errors)
         weights = point[: -self._truth.shape[1]]
-        return self._penalty * (weights @ weights) / 2 - np.sum(
-            self._shares * self._truth * self._logs
-        ), gradient
+        loss = self._penalty * (weights @ weights) / 2 - np.sum(self._shares * self._truth * logs)
+        return loss, gradient
 
     def curvature(self, point: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """The Hessian at `point`, times `direction`."""
@@ -57,7 +59,7 @@ class _Loss:
             self.with_gradient(point)
 
         def changes(part: slice, moves: np.ndarray) -> np.ndarray:
-            probabilities = np.exp(self._logs[part])
+            probabilities = self._probabilities[part]
             return probabilities * (moves - (probabilities * moves).sum(axis=1, keepdims=True))
 
         return self._there_and_back(direction, changes)
