@@ -11,13 +11,13 @@ from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.models.calibration import UNCERTAIN_BELOW, fit_temperature, soften
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.simulation.cohort import Cohort
-from msimg_cli.training.auto import AutoLearner
+from msimg_cli.training.auto.learner import AutoLearner
 from msimg_cli.training.baseline import BaselineLearner
-from msimg_cli.training.network_learner import NetworkLearner
-from msimg_cli.training.network_settings import NetworkSettings
+from msimg_cli.training.networks.learner import NetworkLearner
+from msimg_cli.training.networks.settings import NetworkSettings
 from paper_tables.scores import NOT_RUN, Scorer, binned, simulated_sheet, table
 from rivals.maldideepkit_cnn import MaldiDeepKitCnn
 

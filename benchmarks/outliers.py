@@ -14,12 +14,12 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from msimg_cli import Dataset, open_dataset
-from msimg_cli.building.axes import BinRequest
-from msimg_cli.building.build import build_dataset
+from msimg_cli.datasets.building.axes import BinRequest
+from msimg_cli.datasets.building.build import build_dataset
+from msimg_cli.datasets.inputs.resolve import resolve_inputs
 from msimg_cli.evaluation.splits import k_folds
-from msimg_cli.inputs.resolve import resolve_inputs
 from msimg_cli.models.novelty import Novelty
-from msimg_cli.models.outlines import outline
+from msimg_cli.models.sample_summaries import outline
 from msimg_cli.training.novelty_fit import fit_novelty
 
 

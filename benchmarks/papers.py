@@ -4,11 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.simulation.cohort import Cohort
-from msimg_cli.training.network_settings import NetworkSettings
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.training.networks.settings import NetworkSettings
 from paper_tables.runs import cohort_table
 from paper_tables.scores import Scorer, simulated_sheet
 from paper_tables.spectra import SpectraStudy, spectra_tables

@@ -15,11 +15,11 @@ import numpy as np
 from msimg_cli.evaluation.comparison import sign_flip_p_value
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.result import Plan, Scored
-from msimg_cli.hub.resolve import resolve_model
+from msimg_cli.models.hub.resolve import resolve_model
 from msimg_cli.models.model import Model
 from msimg_cli.reports.card import table
-from msimg_cli.training.transfer import TransferLearner
-from msimg_cli.training.trunks import open_trunk, untrained_trunk
+from msimg_cli.training.transfer.learner import TransferLearner
+from msimg_cli.training.transfer.trunks import open_trunk, untrained_trunk
 from msimg_recipes.building import describe
 from msimg_recipes.cumulative import bin_table, table_path
 

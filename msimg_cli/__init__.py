@@ -5,12 +5,12 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 
 if TYPE_CHECKING:
     from msimg_cli.datasets.dataset import Dataset, open_dataset
-    from msimg_cli.inference.api import Predictor, load_model
-    from msimg_cli.inference.prediction import Prediction
+    from msimg_cli.prediction.api import Predictor, load_model
+    from msimg_cli.prediction.prediction import Prediction
 
 __version__ = "0.1.0"
 __all__ = ["Dataset", "MsimgError", "Prediction", "Predictor", "load_model", "open_dataset"]
@@ -19,9 +19,9 @@ __all__ = ["Dataset", "MsimgError", "Prediction", "Predictor", "load_model", "op
 _HOMES = {
     "Dataset": "datasets.dataset",
     "open_dataset": "datasets.dataset",
-    "Predictor": "inference.api",
-    "load_model": "inference.api",
-    "Prediction": "inference.prediction",
+    "Predictor": "prediction.api",
+    "load_model": "prediction.api",
+    "Prediction": "prediction.prediction",
 }
 
 

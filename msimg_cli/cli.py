@@ -9,9 +9,10 @@ from typing import Annotated
 
 import typer
 
-from msimg_cli import __version__, console, parallel
+from msimg_cli import __version__
 from msimg_cli.commands.options import Invocation
-from msimg_cli.errors import MsimgError, ReportedError, UsageError
+from msimg_cli.system import console, parallel
+from msimg_cli.system.errors import MsimgError, ReportedError, UsageError
 
 COMMANDS = (
     *("demo", "info", "bin", "select-patches", "build-tensors"),

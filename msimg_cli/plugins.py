@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
-from msimg_cli.console import warn
-from msimg_cli.errors import MsimgError
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.system.console import warn
+from msimg_cli.system.errors import MsimgError
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -13,9 +13,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from builders.models import spectra_model
-from msimg_cli import cli, parallel
-from msimg_cli.building import extract
-from msimg_cli.storage import shelf, tiles
+from msimg_cli import cli
+from msimg_cli.datasets.building import extract
+from msimg_cli.system import array_cache, parallel, tiles
 from msimg_cli.tables import matrix
 from msimg_cli.training import matrices
 
@@ -90,10 +90,10 @@ def own_model(model, tmp_path):
 
 @pytest.fixture
 def little_memory(monkeypatch):
-    """Call it, and small data is treated as large data is: shelved, mapped, and taken in many parts."""
+    """Call it, and small data is treated as large data is: cached, mapped, and taken in many parts."""
 
     def shrink(limit=2000):
-        monkeypatch.setattr(shelf, "IN_MEMORY_BYTES", limit)
+        monkeypatch.setattr(array_cache, "IN_MEMORY_BYTES", limit)
         monkeypatch.setattr(matrices, "BLOCK_CELLS", limit // 4)
         monkeypatch.setattr(extract, "_PIECE_BYTES", limit)
         monkeypatch.setattr(tiles, "_TILE_BYTES", limit)

@@ -18,9 +18,9 @@ from builders.mzml import Scan, write_mzml
 from builders.problems import noisy_problem
 from builders.tables import write
 from msimg_cli import open_dataset, plugins
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import blocks
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.matrices import bounded_matrix
 from msimg_registry.baselines import forest
 
@@ -86,7 +86,7 @@ def test_training_and_its_answers_do_not_depend_on_what_is_held(msimg, tmp_path,
 
     held = answers("held")
     little_memory()
-    assert_allclose(answers("shelved"), held, atol=1e-4)
+    assert_allclose(answers("cached"), held, atol=1e-4)
     assert np.ptp(held) > 1e-3
 
 

@@ -19,7 +19,7 @@ from builders.scans import Scan
 from msimg_cli import cli
 from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
-from msimg_cli.storage.csv_files import write_csv
+from msimg_cli.system.csv_files import write_csv
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

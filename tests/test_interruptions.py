@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from builders.processes import contents, stopped_at_file
-from msimg_cli import parallel
-from msimg_cli.errors import WorkStoppedError
 from msimg_cli.simulation.cohort import Cohort, write_cohort
+from msimg_cli.system import parallel
+from msimg_cli.system.errors import WorkStoppedError
 
 STOPS = [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)]
 

@@ -7,10 +7,11 @@ from pathlib import Path
 LIBRARY = Path(__file__).parents[1] / "msimg_cli"
 # Each may import only those before it.
 LAYERS = """
-    errors limits console memory algebra compiled processes cluster parallel storage patch_settings plugins
-    plugin_survey tables readers runs spectra datasets inputs building preparation models evaluation patches
-    explanation reports hub inference training simulation descriptions commands cli __main__
+    system plugins tables readers datasets steps patches models evaluation markers reports prediction training
+    simulation commands cli __main__
 """
+# The plugin protocols hand these settings on, and they import nothing but `system`.
+SETTINGS = ("patches", "settings")
 
 
 def executed_imports(node):
@@ -22,7 +23,7 @@ def executed_imports(node):
 
 
 def imports():
-    """For each module of the library, the others that it imports. A name is a tuple, such as (hub, pull)."""
+    """For each module of the library, the others that it imports. Names are tuples of parts."""
     paths = {p.relative_to(LIBRARY).with_suffix("").parts: p for p in LIBRARY.rglob("*.py")}
     found = {}
     for module, path in paths.items():
@@ -39,10 +40,10 @@ def imports():
 def test_no_package_imports_one_above_it():
     height = LAYERS.split().index
     upward = [(a, b) for a, needed in imports().items() for b in needed if height(b[0]) > height(a[0])]
-    assert not upward
+    assert upward == [(("plugins",), SETTINGS)]
 
 
 def test_no_modules_import_each_other():
     graph = imports()
     order = list(TopologicalSorter(graph).static_order())
-    assert order.index(("errors",)) < order.index(("building", "build")) < order.index(("commands", "bin"))
+    assert order.index(("system", "errors")) < order.index(("plugins",)) < order.index(("commands", "bin"))

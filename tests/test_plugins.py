@@ -11,7 +11,7 @@ import pytest
 
 from builders.datasets import spectra_dataset
 from msimg_cli import plugins
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 
 EXAMPLE = Path(__file__).parents[1] / "registry" / "example-plugin"
 

@@ -10,8 +10,9 @@ from builders.processes import contents
 
 _NO_FORK = """
 import multiprocessing, os
-from msimg_cli import cli, processes
-from msimg_cli.building import scheduling
+from msimg_cli.system import processes
+from msimg_cli import cli
+from msimg_cli.datasets.building import scheduling
 
 def no_fork():
     raise AssertionError("Windows cannot fork")

@@ -83,9 +83,10 @@ def profile(epoch: Callable[[], None], dtype) -> str:
 
 
 def ours(case: Case) -> tuple[Cost, str]:
-    from msimg_cli import parallel, plugins
-    from msimg_cli.training import course, devices
-    from msimg_cli.training.trainer import Examples, Trainer
+    from msimg_cli import plugins
+    from msimg_cli.system import parallel
+    from msimg_cli.training.networks import devices, training_schedule
+    from msimg_cli.training.networks.trainer import Examples, Trainer
 
     features, targets = case.samples()
     training, validation = (
@@ -94,7 +95,7 @@ def ours(case: Case) -> tuple[Cost, str]:
 
     def epoch() -> None:
         trainer.run_epoch(training, (1e-4, 1e-4))
-        trainer.measure_norms(training, course.NORM_SAMPLES)
+        trainer.measure_norms(training, training_schedule.NORM_SAMPLES)
         trainer.validate(validation)
 
     parallel.configure(case.cores)

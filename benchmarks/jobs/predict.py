@@ -11,17 +11,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from msimg_cli import load_model, open_dataset, parallel, plugins
+from msimg_cli import load_model, open_dataset, plugins
 from msimg_cli.evaluation.learner import Fit, Member
 from msimg_cli.evaluation.members import save_members
 from msimg_cli.models.model import NOVELTY
-from msimg_cli.preparation.fitted import Preparation
 from msimg_cli.simulation.cohort import FULL_SIZE, write_cohort
 from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum, write_spectra_table
-from msimg_cli.storage.arrays import write_arrays
-from msimg_cli.storage.csv_files import write_csv
+from msimg_cli.steps.chain import Preparation
+from msimg_cli.system import parallel
+from msimg_cli.system.arrays import write_arrays
+from msimg_cli.system.csv_files import write_csv
 from msimg_cli.training.config import lineage_entry, write_config
-from msimg_cli.training.network_classifier import NetworkClassifier
+from msimg_cli.training.networks.classifier import NetworkClassifier
 from msimg_cli.training.novelty_fit import fit_novelty
 from rivals import plain_torch
 from timing import Row, best, call, command, msimg, script

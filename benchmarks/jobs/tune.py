@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.preprocessing import minmax_scale
 from threadpoolctl import threadpool_limits
 
-from msimg_cli import parallel, plugins
+from msimg_cli import plugins
 from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum
+from msimg_cli.system import parallel
 from rivals.grid_search import search
 from timing import Row, call
 

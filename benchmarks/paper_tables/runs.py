@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from msimg_cli.errors import MsimgError
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.baseline import BaselineLearner
-from msimg_cli.training.network_learner import NetworkLearner
-from msimg_cli.training.network_settings import NetworkSettings
+from msimg_cli.training.networks.learner import NetworkLearner
+from msimg_cli.training.networks.settings import NetworkSettings
 from paper_tables.scores import Score, Scorer, binned, cell, name_of, table
 
 MODELS, BACKBONES = ("rf", "svm", "lda"), ("resnet50", "densenet121", "efficientnet-b0")

@@ -9,20 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.building.axes import BinRequest
-from msimg_cli.building.build import build_dataset
-from msimg_cli.console import note
+from msimg_cli.datasets.building.axes import BinRequest
+from msimg_cli.datasets.building.build import build_dataset
 from msimg_cli.datasets.dataset import Dataset, open_dataset
+from msimg_cli.datasets.inputs.resolve import resolve_inputs
 from msimg_cli.datasets.job_key import job_key
 from msimg_cli.datasets.layout import DATASET_FOLDER
-from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.learner import Learner
 from msimg_cli.evaluation.loop import NO_DIGESTS, evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.inputs.resolve import resolve_inputs
 from msimg_cli.simulation.cohort import Cohort, write_cohort
-from msimg_cli.storage.json_files import Json, read_json, write_json
+from msimg_cli.system.console import note
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json, read_json, write_json
 
 NOT_RUN = "–"
 RESAMPLES = 4000

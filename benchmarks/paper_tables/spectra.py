@@ -10,10 +10,10 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.job_key import job_key
 from msimg_cli.evaluation.learner import Learner
 from msimg_cli.training.baseline import BaselineLearner
-from msimg_cli.training.chain import stage_trunk, train_chain
-from msimg_cli.training.network_settings import NetworkSettings
-from msimg_cli.training.transfer import TransferLearner
-from msimg_cli.training.trunks import open_trunk
+from msimg_cli.training.networks.settings import NetworkSettings
+from msimg_cli.training.transfer.learner import TransferLearner
+from msimg_cli.training.transfer.stages import stage_trunk, train_chain
+from msimg_cli.training.transfer.trunks import open_trunk
 from paper_tables.scores import (
     NOT_RUN,
     Score,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from msimg_cli.evaluation.learner import Fit, Member
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.preparation.features import prepare
-from msimg_cli.preparation.fitted import Preparation
+from msimg_cli.steps.chain import Preparation
+from msimg_cli.steps.features import prepare
 from msimg_cli.training.matrices import as_matrix
 
 

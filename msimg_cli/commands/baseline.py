@@ -33,11 +33,12 @@ def run(
     cluster: options.Cluster = None,
 ) -> None:
     """Train and score a classical model: on scaled spectra, or on the peak lists of runs."""
-    from msimg_cli import parallel, plugins
+    from msimg_cli import plugins
     from msimg_cli.datasets.dataset import open_dataset
-    from msimg_cli.errors import UsageError
     from msimg_cli.evaluation.result import Plan
     from msimg_cli.reports.terminal import print_summary
+    from msimg_cli.system import parallel
+    from msimg_cli.system.errors import UsageError
     from msimg_cli.training.baseline import BaselineLearner, default_representation
     from msimg_cli.training.job import Job, train_model
 

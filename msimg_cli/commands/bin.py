@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from msimg_cli.commands import options
-from msimg_cli.errors import ReportedError, UsageError
+from msimg_cli.system.errors import ReportedError, UsageError
 
 
 def _range(option: str, text: str | None) -> tuple[float, float] | None:
@@ -57,13 +57,14 @@ def run(
     cluster: options.Cluster = None,
 ) -> None:
     """Bin raw files or tables into a dataset, or add them to one."""
-    from msimg_cli import console, parallel, plugins
+    from msimg_cli import plugins
+    from msimg_cli.system import console, parallel
 
     parallel.without_blas_threads()
-    from msimg_cli.building.axes import BinRequest, describe_axes
-    from msimg_cli.building.build import build_dataset
-    from msimg_cli.inputs.labelling import parse_labelling
-    from msimg_cli.inputs.resolve import resolve_inputs
+    from msimg_cli.datasets.building.axes import BinRequest, describe_axes
+    from msimg_cli.datasets.building.build import build_dataset
+    from msimg_cli.datasets.inputs.labelling import parse_labelling
+    from msimg_cli.datasets.inputs.resolve import resolve_inputs
     from msimg_cli.readers.scans import NEGATIVE, POSITIVE
 
     if bin_size is not None and bins is not None:

@@ -17,11 +17,11 @@ def run(
     cluster: options.Cluster = None,
 ) -> None:
     """Cut each run's patches into a dataset of tensors."""
-    from msimg_cli import console, parallel
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.patches.patch_file import read_patches
     from msimg_cli.patches.tensors import build_tensors
-    from msimg_cli.preparation.fitted import check_accepts
+    from msimg_cli.steps.chain import check_accepts
+    from msimg_cli.system import console, parallel
 
     parallel.configure(jobs, cluster)
     runs = open_dataset(dataset)

@@ -12,12 +12,12 @@ def run(
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of a table.")] = False,
 ) -> None:
     """Put models in one table, and test each against the best where they were scored on the same folds."""
-    from msimg_cli import console
+    from msimg_cli.datasets.inputs.discovery import expand
     from msimg_cli.evaluation.comparison import compare
-    from msimg_cli.hub.resolve import resolve_model
-    from msimg_cli.inputs.discovery import expand
+    from msimg_cli.models.hub.resolve import resolve_model
     from msimg_cli.reports.wording import comparison_table
-    from msimg_cli.storage.json_files import json_text
+    from msimg_cli.system import console
+    from msimg_cli.system.json_files import json_text
 
     names = []
     for name in models:

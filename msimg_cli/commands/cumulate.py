@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Option
 
 from msimg_cli.commands import options
-from msimg_cli.errors import UsageError
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.system.errors import UsageError
 
 
 def run(
@@ -54,14 +54,15 @@ def run(
     """Train one trunk through several datasets in turn, then a head on the last."""
     if len(datasets) < 2 and not source:
         raise UsageError("give two datasets or more, or --from MODEL; `msimg train` learns from a single one")
-    from msimg_cli import parallel, plugins
+    from msimg_cli import plugins
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.evaluation.result import Plan
     from msimg_cli.reports.terminal import print_summary
-    from msimg_cli.training.cumulative import Cumulation, cumulate
-    from msimg_cli.training.network_settings import NetworkSettings
-    from msimg_cli.training.transfer import TransferLearner
-    from msimg_cli.training.trunks import open_trunk
+    from msimg_cli.system import parallel
+    from msimg_cli.training.networks.settings import NetworkSettings
+    from msimg_cli.training.transfer.cumulative import Cumulation, cumulate
+    from msimg_cli.training.transfer.learner import TransferLearner
+    from msimg_cli.training.transfer.trunks import open_trunk
 
     parallel.configure(jobs, cluster)
     *earlier, target = map(open_dataset, datasets)

@@ -20,8 +20,8 @@ def run(
     """Simulate small studies, take them through every step, and show the commands."""
     import torch  # noqa: F401  (without the train extra, say so before any work)
 
-    from msimg_cli import console, parallel
     from msimg_cli.simulation.demo import STEPS, answers, arguments_of, write_studies
+    from msimg_cli.system import console, parallel
 
     parallel.configure(jobs)
     write_studies(output, force)

@@ -23,12 +23,12 @@ def run(
     jobs: options.Jobs = None,
 ) -> None:
     """Score a trained model on a new labelled cohort. Samples that it was trained on are never scored."""
-    from msimg_cli import parallel
-    from msimg_cli.inference.api import load_model
-    from msimg_cli.inference.cohort import score_cohort
-    from msimg_cli.inputs.labelling import parse_labelling
-    from msimg_cli.inputs.resolve import resolve_inputs
+    from msimg_cli.datasets.inputs.labelling import parse_labelling
+    from msimg_cli.datasets.inputs.resolve import resolve_inputs
+    from msimg_cli.prediction.api import load_model
+    from msimg_cli.prediction.cohort import score_cohort
     from msimg_cli.reports.terminal import print_summary
+    from msimg_cli.system import parallel
 
     parallel.configure(jobs)
     labelling = parse_labelling(label_column, relabel, exclude)

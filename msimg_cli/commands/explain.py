@@ -28,16 +28,16 @@ def run(
     from contextlib import ExitStack
     from tempfile import TemporaryDirectory
 
-    from msimg_cli import console, parallel
-    from msimg_cli.explanation.request import explain
-    from msimg_cli.explanation.table import SIGNATURE, marker_rows, marker_table, write_markers
-    from msimg_cli.hub.resolve import resolve_model
-    from msimg_cli.inference.cohort import on_model_axes
-    from msimg_cli.inputs.resolve import resolve_inputs
+    from msimg_cli.datasets.inputs.resolve import resolve_inputs
+    from msimg_cli.markers.request import explain
+    from msimg_cli.markers.table import SIGNATURE, marker_rows, marker_table, write_markers
+    from msimg_cli.models.hub.resolve import resolve_model
     from msimg_cli.models.model import METRICS, Model
+    from msimg_cli.prediction.cohort import on_model_axes
     from msimg_cli.reports.wording import marker_caution
-    from msimg_cli.storage.json_files import read_json
-    from msimg_cli.storage.outputs import output_file
+    from msimg_cli.system import console, parallel
+    from msimg_cli.system.json_files import read_json
+    from msimg_cli.system.outputs import output_file
 
     parallel.configure(jobs)
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from msimg_cli.commands import options
-from msimg_cli.errors import UsageError
+from msimg_cli.system.errors import UsageError
 
 
 def _text(value: Any) -> str:
@@ -40,8 +40,9 @@ def run(
     force: options.Force = False,
 ) -> None:
     """Describe a raw file, a table, a dataset or a model."""
-    from msimg_cli import console, descriptions
-    from msimg_cli.storage.json_files import json_text
+    from msimg_cli.reports import descriptions
+    from msimg_cli.system import console
+    from msimg_cli.system.json_files import json_text
 
     kind = descriptions.kind_of(path)
     described = descriptions.describe(path, kind, reader)

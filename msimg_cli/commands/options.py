@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from typer import Argument, Context, Option
 
-from msimg_cli.patch_settings import Ranking
+from msimg_cli.patches.settings import Ranking
 
 Inputs = Annotated[
     list[str],

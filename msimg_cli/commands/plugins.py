@@ -11,8 +11,8 @@ def run(
     ] = False,
 ) -> None:
     """List the installed readers, representations, backbones and baselines."""
-    from msimg_cli import console
-    from msimg_cli.plugin_survey import survey
+    from msimg_cli.commands.plugin_checks import survey
+    from msimg_cli.system import console
 
     found = survey(check)
     rows = [(plugin.kind, plugin.name, plugin.provider, plugin.status) for plugin in found]

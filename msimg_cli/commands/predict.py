@@ -47,8 +47,8 @@ def run(
     jobs: options.Jobs = None,
 ) -> None:
     """Classify samples with a trained model: one row each, in the order given."""
-    from msimg_cli import parallel
-    from msimg_cli.errors import UsageError
+    from msimg_cli.system import parallel
+    from msimg_cli.system.errors import UsageError
 
     if bool(inputs) == bool(watch):
         raise UsageError("give either INPUT... or --watch FOLDER")
@@ -59,18 +59,18 @@ def run(
     parallel.configure(jobs)
     parallel.without_blas_threads()
 
-    from msimg_cli.inference.api import load_model
-    from msimg_cli.inference.printing import line_writer, write_rows
-    from msimg_cli.inference.rows import Rows
+    from msimg_cli.prediction.api import load_model
+    from msimg_cli.prediction.printing import line_writer, write_rows
+    from msimg_cli.prediction.rows import Rows
 
     predictor = load_model(model, device)
     rows = Rows(
         predictor.classes, format or ("jsonl" if output and output.suffix.lower() == ".jsonl" else "csv")
     )
     if watch:
-        from msimg_cli.inference.answers import Answerer
-        from msimg_cli.inference.watch.converter import Converter
-        from msimg_cli.inference.watch.watcher import WatchSettings, watch_folder
+        from msimg_cli.prediction.answers import Answerer
+        from msimg_cli.prediction.watch.converter import Converter
+        from msimg_cli.prediction.watch.watcher import WatchSettings, watch_folder
 
         converter = None if convert is None else Converter.parse(convert)
         settings = WatchSettings(watch.resolve(), settle, pattern, converter, output and output.resolve())

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from msimg_cli.commands import options
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
 
 
 def run(
@@ -36,13 +36,14 @@ def run(
     cluster: options.Cluster = None,
 ) -> None:
     """Choose where patches are cut, without looking at the test part."""
-    from msimg_cli import console, parallel
     from msimg_cli.datasets.dataset import open_dataset
-    from msimg_cli.patches.patch_file import FORMAT, describe_patches, set_aside
+    from msimg_cli.evaluation.folds import set_aside
+    from msimg_cli.patches.patch_file import FORMAT, describe_patches
     from msimg_cli.plugins import RepresentationOptions
-    from msimg_cli.preparation.fitted import Preparation, check_accepts
-    from msimg_cli.storage.json_files import write_json
-    from msimg_cli.storage.outputs import output_file
+    from msimg_cli.steps.chain import Preparation, check_accepts
+    from msimg_cli.system import console, parallel
+    from msimg_cli.system.json_files import write_json
+    from msimg_cli.system.outputs import output_file
 
     settings = PatchSettings(
         patches, patch_size, window, intensity_threshold, density_threshold, candidates, min_peaks, rank_by

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Exit, Option
 
 from msimg_cli.commands import options
-from msimg_cli.errors import UsageError
+from msimg_cli.system.errors import UsageError
 
 _METHODS = ("daps", "grid")
 
@@ -57,13 +57,13 @@ def run(
     jobs: options.Jobs = None,
 ) -> None:
     """Score a dataset of runs against patch count and patch size, DAPS beside grid."""
-    from msimg_cli import console, parallel
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.evaluation.result import Plan
-    from msimg_cli.patch_settings import PatchSettings
+    from msimg_cli.patches.settings import PatchSettings
     from msimg_cli.reports.wording import sweep_table
-    from msimg_cli.training.network_settings import NetworkSettings
-    from msimg_cli.training.sweep import Sweep, run_sweep
+    from msimg_cli.system import console, parallel
+    from msimg_cli.training.networks.settings import NetworkSettings
+    from msimg_cli.training.networks.sweep import Sweep, run_sweep
 
     parallel.configure(jobs)
     sweep = Sweep(

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from typer import Context, Option
 
 from msimg_cli.commands import options
-from msimg_cli.errors import UsageError
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.system.errors import UsageError
 
 
 def run(
@@ -49,13 +49,14 @@ def run(
     cluster: options.Cluster = None,
 ) -> None:
     """Train a classifier, score it on samples that it has not seen, and write a model folder."""
-    from msimg_cli import parallel, plugins
+    from msimg_cli import plugins
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.evaluation.result import Plan
     from msimg_cli.reports.terminal import print_summary
+    from msimg_cli.system import parallel
     from msimg_cli.training.choice import choose_learner
     from msimg_cli.training.job import Job, train_model
-    from msimg_cli.training.network_settings import NetworkSettings
+    from msimg_cli.training.networks.settings import NetworkSettings
 
     if budget and backbone.lower() != "auto":
         raise UsageError("--budget counts the candidates of --backbone auto")

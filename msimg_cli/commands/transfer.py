@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from typer import Context, Option
 
 from msimg_cli.commands import options
-from msimg_cli.console import note
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.system.console import note
 
 
 def run(
@@ -41,14 +41,15 @@ def run(
     cluster: options.Cluster = None,
 ) -> None:
     """Train a new head on the trunk of a trained network, for any classes and any m/z axis."""
-    from msimg_cli import parallel, plugins
+    from msimg_cli import plugins
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.evaluation.result import Plan
     from msimg_cli.reports.terminal import print_summary
+    from msimg_cli.system import parallel
     from msimg_cli.training.job import Job, train_model
-    from msimg_cli.training.network_settings import NetworkSettings
-    from msimg_cli.training.transfer import TransferLearner
-    from msimg_cli.training.trunks import open_trunk
+    from msimg_cli.training.networks.settings import NetworkSettings
+    from msimg_cli.training.transfer.learner import TransferLearner
+    from msimg_cli.training.transfer.trunks import open_trunk
 
     parallel.configure(jobs, cluster)
     samples, trunk = open_dataset(dataset), open_trunk(source, backbone, seed)

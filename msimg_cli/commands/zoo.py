@@ -13,8 +13,8 @@ app = Typer(help="List, download, publish and build models.", no_args_is_help=Tr
 @app.command("list")
 def list_models() -> None:
     """List the catalogue: the built-in names, and those in the files that MSIMG_CATALOGUE names."""
-    from msimg_cli import console
-    from msimg_cli.hub.catalogue import catalogue
+    from msimg_cli.models.hub.catalogue import catalogue
+    from msimg_cli.system import console
 
     rows = [(entry.name, entry.availability, entry.description) for entry in catalogue().values()]
     console.result_table([("name", "weights", "description"), *rows])
@@ -30,9 +30,9 @@ def pull(
     force: Force = False,
 ) -> None:
     """Download or update a model, check its hashes, and print its folder."""
-    from msimg_cli import console
-    from msimg_cli.hub.pull import checked_files, copy_model
-    from msimg_cli.hub.resolve import resolve_model
+    from msimg_cli.models.hub.pull import checked_files, copy_model
+    from msimg_cli.models.hub.resolve import resolve_model
+    from msimg_cli.system import console
 
     folder = resolve_model(model, refresh=True)
     if output:
@@ -58,11 +58,13 @@ def push(
     dry_run: Annotated[bool, Option("--dry-run", help="List the files, and upload nothing.")] = False,
 ) -> None:
     """Upload a model without sample names, predictions or paths, and print its pinned catalogue entry."""
-    from msimg_cli import console
-    from msimg_cli.hub.catalogue import catalogue_text
-    from msimg_cli.hub.push import PushSettings, push_models
+    from msimg_cli.models.hub.catalogue import catalogue_text
+    from msimg_cli.models.hub.push import PushSettings, push_models
+    from msimg_cli.reports.publication import publication_of
+    from msimg_cli.system import console
 
-    for entry in push_models(model, destination, PushSettings(public, with_samples, card, dry_run)):
+    settings = PushSettings(lambda opened: publication_of(opened, card), public, with_samples, dry_run)
+    for entry in push_models(model, destination, settings):
         for line in catalogue_text([entry]).split("\n"):
             console.result(line)
 
@@ -88,7 +90,7 @@ def build(
     force: Force = False,
 ) -> None:
     """Train models of the built-in catalogue from their public data."""
-    from msimg_cli import console, parallel
+    from msimg_cli.system import console, parallel
     from msimg_recipes import cumulative, rat_brain
     from msimg_recipes.building import Build
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
 
 Mode = Literal["runs", "spectra", "scans"]
 Rows = Literal["time", "scans"]
@@ -37,6 +37,11 @@ class Binning:
     polarity: int = 0
     min_tic: float | None = None
     reader: str | None = None
+    channel: str | None = None  # which series of scans to take from a file that has several
+    # Of a feature table, in the order of `feature_names`; None where the table does not say.
+    feature_mz: tuple[float | None, ...] = ()
+    feature_rt_s: tuple[float | None, ...] = ()
+    may_lack_values: bool = False  # whether a sample may hold NaN for a value that is missing
 
     @cached_property
     def mz_centers(self) -> np.ndarray:

@@ -13,19 +13,20 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.datasets.groups import joined_groups
 from msimg_cli.datasets.layout import DATASET_FOLDER, FORMAT, FORMAT_VERSION, Entry, read_entries, shard_path
+from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.stack import Stack
-from msimg_cli.errors import MsimgError
-from msimg_cli.parallel import spread_near_data
-from msimg_cli.runs.run import Run
-from msimg_cli.storage.arrays import Arrays, read_arrays, row_reader
-from msimg_cli.storage.json_files import Json, read_versioned
-from msimg_cli.storage.outputs import recover_folder
+from msimg_cli.datasets.study import Block, Study
+from msimg_cli.system.arrays import Arrays, read_arrays, row_reader
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json, read_versioned
+from msimg_cli.system.outputs import recover_folder
+from msimg_cli.system.parallel import spread_near_data
 
 Kind = Literal["runs", "spectra", "tensors"]
 R = TypeVar("R")
 _OPEN_SHARDS = 24
+_BLOCK_CELLS = 1 << 20
 
 
 def run_of(shard: Arrays, binning: Binning) -> Run:
@@ -57,7 +58,8 @@ class Dataset:
     binning: Binning
     entries: Sequence[Entry]
     patches: Json | None = None  # of tensors: the patches.json that cut them
-    step: Callable[[Any], Any] | None = None  # applied to each sample as it is loaded
+    controls: Sequence[Entry] = ()  # QCs and blanks that were set apart; every subset keeps them all
+    steps: tuple[Callable[[Block], Any], ...] = ()  # applied in turn to the samples as they are loaded
     step_name: str = ""  # tells the samples of `mapped` datasets apart in caches
     _open_shards: _OpenShards = field(default_factory=_OpenShards, repr=False)
 
@@ -92,11 +94,13 @@ class Dataset:
         return np.array([int(text, 16) for text in (self.patches or {}).get("chosen_by", [])], np.uint64)
 
     @cached_property
+    def study(self) -> Study:
+        return Study.of([entry.sample for entry in self.entries], [entry.digest for entry in self.entries])
+
+    @property
     def groups(self) -> np.ndarray:
         """A number for each sample, shared by those of one `group` and by those with identical content."""
-        samples = [entry.sample for entry in self.entries]
-        names = [(sample.group or sample.id, bool(sample.group)) for sample in samples]
-        return joined_groups(names, [entry.digest for entry in self.entries])
+        return self.study.groups
 
     @property
     def has_test_part(self) -> bool:
@@ -109,15 +113,30 @@ class Dataset:
 
     def load(self, index: int) -> Any:
         """A sample as representations take it: a read-only `Run` or `Stack`, or a float32 spectrum."""
-        entry = self.entries[index]
-        sample: Any
+        if self.steps:
+            return self.block(slice(index, index + 1 or None)).samples[0]
+        return self._stored(self.entries[index])
+
+    def _stored(self, entry: Entry) -> Any:
         if self.kind == "runs":
-            sample = run_of(self.shard(entry.shard), self.binning)
-        elif self.kind == "tensors":
-            sample = Stack.from_arrays(self.shard(entry.shard))
-        else:
-            sample = self._open_shards.rows_of(self.path, entry.shard)(entry.row)
-        return self.step(sample) if self.step else sample
+            return run_of(self.shard(entry.shard), self.binning)
+        if self.kind == "tensors":
+            return Stack.from_arrays(self.shard(entry.shard))
+        return self._open_shards.rows_of(self.path, entry.shard)(entry.row)
+
+    def block(self, part: slice) -> Block:
+        block = Block.of(list(map(self._stored, self.entries[part])), self.study[part])
+        for step in self.steps:
+            block = Block.of(step(block), block.study)
+        return block
+
+    def block_slices(self) -> list[slice]:
+        """Parts of bounded size: a few megabytes of spectra, or one run."""
+        size = max(1, _BLOCK_CELLS // self.binning.n_bins) if self.kind == "spectra" else 1
+        return [slice(start, start + size) for start in range(0, len(self), size)]
+
+    def blocks(self) -> Iterator[Block]:
+        return map(self.block, self.block_slices())
 
     def shard(self, name: str) -> Arrays:
         """Its arrays as they are stored."""
@@ -141,9 +160,15 @@ class Dataset:
         """The same arrays, with `change` applied to what is known of each `Sample`."""
         return replace(self, entries=[replace(entry, sample=change(entry.sample)) for entry in self.entries])
 
-    def mapped(self, step: Callable[[Any], Any], name: str) -> Dataset:
-        """A view in which each sample has passed through `step`, which `name` identifies."""
-        return replace(self, step=step, step_name=name)
+    def with_controls(self) -> Dataset:
+        """These samples, followed by the QCs and blanks of their batches."""
+        batches = set(self.study.batches)
+        own = [entry for entry in self.controls if entry.sample.batch in batches]
+        return replace(self, entries=[*self.entries, *own], controls=())
+
+    def mapped(self, step: Callable[[Block], Any], name: str) -> Dataset:
+        """A view in which the samples have also passed through `step`, which `name` identifies."""
+        return replace(self, steps=(*self.steps, step), step_name=self.step_name + name)
 
 
 def _on_first(function: Callable[..., R], arguments: tuple[Any, ...], dataset: Dataset) -> R:

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.errors import MsimgError
-from msimg_cli.storage.csv_files import from_text_cell, write_csv
-from msimg_cli.storage.json_files import Json, write_json
-from msimg_cli.storage.outputs import FolderKind
+from msimg_cli.system.csv_files import from_text_cell, write_csv
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json, write_json
+from msimg_cli.system.outputs import FolderKind
 
 FORMAT, FORMAT_VERSION = "msimg-dataset", 1
 SHARDS, SAMPLES = "shards", "samples.csv"

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from msimg_cli.compiled import compiled
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.runs.run import Run, scan_period
+from msimg_cli.datasets.run import Run, scan_period
+from msimg_cli.system.compiled import compiled
 
 _LONGEST_GAP = 10  # in scan periods; a row further than this from any scan stays empty
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.metrics import HEADLINE
 from msimg_cli.evaluation.predictions import read_predictions
 from msimg_cli.models.model import CONFIG, METRICS, PREDICTIONS
-from msimg_cli.storage.json_files import Json, read_json
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json, read_json
 
 _MOST_EXACT_GROUPS = 16
 _FLIPS = 20_000

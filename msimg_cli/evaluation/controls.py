@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError, WorkStoppedError
 from msimg_cli.evaluation.folds import regrouped
 from msimg_cli.evaluation.learner import Learner
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.metrics import headline, measure
 from msimg_cli.evaluation.result import Plan, Scored
-from msimg_cli.storage.json_files import Json, read_json, write_json
-from msimg_cli.storage.outputs import write_once
+from msimg_cli.system.console import note
+from msimg_cli.system.errors import MsimgError, WorkStoppedError
+from msimg_cli.system.json_files import Json, read_json, write_json
+from msimg_cli.system.outputs import write_once
 
 
 def shuffled_labels(dataset: Dataset, groups: np.ndarray, rng: np.random.Generator) -> Dataset:

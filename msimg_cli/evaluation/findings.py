@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from msimg_cli.console import some
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.findings_confounding import find_confounders
 from msimg_cli.evaluation.findings_replicates import find_replicates, subject_column
 from msimg_cli.evaluation.folds import regrouped
 from msimg_cli.evaluation.result import Evaluation, Plan
 from msimg_cli.evaluation.splits import groups_per_class
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.console import some
+from msimg_cli.system.json_files import Json
 
 FEW_GROUPS = 5  # four right of four still leaves a 95 % interval that reaches below a half
 SIGNIFICANCE = 0.05

@@ -7,7 +7,7 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.findings_circumstances import Circumstance, circumstances_of
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
 
 _MOST_UNITS = 1500
 _P_LIMIT = 0.002  # a cohort takes up to ten tests

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from msimg_cli.algebra import squared_distances
-from msimg_cli.console import some
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.findings_circumstances import plain_name
 from msimg_cli.evaluation.fingerprints import fingerprints
 from msimg_cli.evaluation.folds import regrouped
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.algebra import squared_distances
+from msimg_cli.system.console import some
+from msimg_cli.system.json_files import Json
 
 _SUBJECT = re.compile(
     "(patient|subject|donor|participant|individual|animal|mouse|rat|biopsy|colony|specimen)(id|no|number)?"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.models.outlines import outline
+from msimg_cli.models.sample_summaries import outline
 
 _BASELINE_CELLS, _BLUR_CELLS = 41, 2
 

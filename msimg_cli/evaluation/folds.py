@@ -5,12 +5,12 @@ from typing import cast
 
 import numpy as np
 
-from msimg_cli.console import some, warn
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.groups import joined_groups
-from msimg_cli.errors import MsimgError
+from msimg_cli.datasets.study import joined_groups
 from msimg_cli.evaluation.result import Plan, Protocol
 from msimg_cli.evaluation.splits import groups_per_class, k_folds, split_off
+from msimg_cli.system.console import note, some, warn
+from msimg_cli.system.errors import MsimgError
 
 TEST_FRACTION = 0.2
 
@@ -135,3 +135,19 @@ def plan_folds(dataset: Dataset, plan: Plan, classes: list[str], unscored: np.nd
         cause = f"{some(lone)} has a single group" if lone else "the test part holds fewer than two classes"
         raise MsimgError(f"{dataset.path}: cannot be validated: {cause}; add samples from other groups")
     return folds
+
+
+def set_aside(dataset: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
+    """The training part and the test part. A split column wins over `fraction`."""
+    if dataset.has_test_part:
+        is_test = declared_test_part(dataset)
+        training, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    else:
+        training, test = split_off(
+            dataset.targets(sorted(set(dataset.labels))), dataset.groups, fraction, seed
+        )
+        if fraction and not len(test):
+            note("no group can be spared for a test part")
+    if not len(training):
+        raise MsimgError(f"{dataset.path}: the split column leaves no run to choose patches from")
+    return dataset.subset(training), dataset.subset(test)

@@ -1,18 +1,18 @@
 """What the evaluation loop asks of a network, a baseline or the automatic choice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.parallel import Workers
 from msimg_cli.plugins import Classifier
-from msimg_cli.preparation.features import prepare
-from msimg_cli.preparation.fitted import Preparation
-from msimg_cli.storage.json_files import Json
+from msimg_cli.steps.chain import Preparation
+from msimg_cli.steps.features import prepare
+from msimg_cli.system.json_files import Json
+from msimg_cli.system.parallel import Workers
 
 _SCORED_AT_ONCE = 1024
 
@@ -46,7 +46,8 @@ class Fit:
     details: Json = field(default_factory=dict)
 
     def probabilities(self, dataset: Dataset) -> np.ndarray:
-        return np.concatenate(list(map(self._blend, dataset.in_parts(_SCORED_AT_ONCE))))
+        members = [replace(one, preparation=one.preparation.for_dataset(dataset)) for one in self.members]
+        return np.concatenate(list(map(Fit(members)._blend, dataset.in_parts(_SCORED_AT_ONCE))))
 
     def _blend(self, dataset: Dataset) -> np.ndarray:
         blend = [

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.console import note, some, warn
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.folds import Fold, classes_of, plan_folds, protocol_of, regrouped
 from msimg_cli.evaluation.learner import Learner, Task
 from msimg_cli.evaluation.members import save_members
 from msimg_cli.evaluation.result import Evaluation, Plan, Scored
 from msimg_cli.models.calibration import fit_temperature, soften
-from msimg_cli.parallel import on_cluster, spread
-from msimg_cli.storage.arrays import Arrays, copied, read_arrays, write_arrays
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.arrays import Arrays, copied, read_arrays, write_arrays
+from msimg_cli.system.console import note, some, warn
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json
+from msimg_cli.system.parallel import on_cluster, spread
 
 NO_DIGESTS = np.empty(0, np.uint64)
 _WORK = "work"

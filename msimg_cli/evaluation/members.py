@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.learner import Fit, Member
 from msimg_cli.models.model import MEMBERS
 from msimg_cli.models.runtime import Graph
-from msimg_cli.preparation.features import prepare
-from msimg_cli.storage.arrays import Arrays, write_arrays
-from msimg_cli.storage.json_files import Json
-from msimg_cli.storage.outputs import atomic_file
+from msimg_cli.steps.features import prepare
+from msimg_cli.system.arrays import Arrays, write_arrays
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json
+from msimg_cli.system.outputs import atomic_file
 
 _CHECKED_SAMPLES = 4
 _TOLERANCE = 2e-3  # in a probability

@@ -3,7 +3,7 @@
 import numpy as np
 
 from msimg_cli.evaluation.result import Evaluation, Scored
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
 
 HEADLINE = ("accuracy", "balanced_accuracy", "macro_f1", "roc_auc")
 _RESAMPLES, _FEWEST_RESAMPLES = 2000, 200

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msimg_cli.evaluation.result import Scored
 from msimg_cli.models.model import PREDICTIONS
-from msimg_cli.storage.csv_files import from_text_cell, write_csv
+from msimg_cli.system.csv_files import from_text_cell, write_csv
 
 
 def write_predictions(path: Path, scored: Scored) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from msimg_cli.datasets.layout import Entry
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
 
 Protocol = Literal["cv", "holdout", "repeated"]
 

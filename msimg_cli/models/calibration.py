@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msimg_cli.algebra import softmax
+from msimg_cli.system.algebra import softmax
 
 UNCERTAIN_BELOW = 0.75  # the best class must be three times as likely as all the others together
 _TEMPERATURES, _REFINEMENTS = np.geomspace(1 / 8, 64, 10), np.geomspace(1 / 2, 2, 25)

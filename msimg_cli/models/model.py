@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.errors import MsimgError
 from msimg_cli.models.calibration import soften
-from msimg_cli.models.outlines import outline
+from msimg_cli.models.sample_summaries import outline
 from msimg_cli.plugins import State
-from msimg_cli.preparation.fitted import Preparation
-from msimg_cli.storage.arrays import Arrays, copied, read_arrays
-from msimg_cli.storage.json_files import Json, read_versioned
-from msimg_cli.storage.outputs import FolderKind, recover_folder
+from msimg_cli.steps.chain import Preparation
+from msimg_cli.system.arrays import Arrays, copied, read_arrays
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json, read_versioned
+from msimg_cli.system.outputs import FolderKind, recover_folder
 
 if TYPE_CHECKING:
     from msimg_cli.datasets.dataset import Dataset

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msimg_cli.algebra import squared_distances
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.models.outlines import patterns_of
+from msimg_cli.models.sample_summaries import patterns_of
 from msimg_cli.plugins import State
+from msimg_cli.system.algebra import squared_distances
 
 
 def _nearest(squares: np.ndarray) -> np.ndarray:

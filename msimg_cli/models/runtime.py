@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.datasets.stack import Stack
-from msimg_cli.errors import MsimgError
 from msimg_cli.models.stem import Stem, find_stem, only_stem, without_stem
-from msimg_cli.parallel import job_count
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.parallel import job_count
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _LEAST_BATCH_CELLS, _MOST_BATCH_CELLS = 1 << 16, 1 << 21

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msimg_cli.compiled import compiled, read_only
 from msimg_cli.datasets.stack import Stack
+from msimg_cli.system.compiled import compiled, read_only
 
 _CHANNEL_BLOCK = 16  # whose weights fit in a core's second cache
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from msimg_cli.compiled import compiled
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.datasets.run import Run
 from msimg_cli.patches.density import TILE, Cells, tile_density, tile_maxima
-from msimg_cli.runs.run import Run
+from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.system.compiled import compiled
+from msimg_cli.system.errors import MsimgError
 
 # A run's candidates depend on no other run, so folds and the points of a sweep share them.
 _remembered: dict[tuple[object, ...], np.ndarray] = {}

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError
-from msimg_cli.patch_settings import PatchSettings
-from msimg_cli.runs.pooling import log_pooled
+from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.steps.runs.pooling import log_pooled
+from msimg_cli.system.errors import MsimgError
 
 _CELL_SECONDS = 15.0  # about a chromatographic peak
 _MOST_CELLS = 2_000_000

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from msimg_cli.compiled import compiled, read_only
+from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.stack import Stack
 from msimg_cli.patches.density import Cells, first_at_or_after
-from msimg_cli.runs.run import Run
+from msimg_cli.system.compiled import compiled, read_only
 
 LEVELS = 256
 _PLACES_AT_ONCE = 4096

@@ -6,7 +6,7 @@ A box of side n at position p covers `[p - n // 2, p - n // 2 + n)`.
 
 import numpy as np
 
-from msimg_cli.compiled import compiled
+from msimg_cli.system.compiled import compiled
 
 TILE = 64
 _SHIFT, _MASK = np.uint64(6), np.uint64(TILE - 1)

@@ -6,33 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.console import note
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError
-from msimg_cli.evaluation.folds import declared_test_part
-from msimg_cli.evaluation.splits import split_off
-from msimg_cli.patch_settings import PatchSettings
-from msimg_cli.preparation.fitted import Preparation
-from msimg_cli.storage.json_files import Json, read_versioned
+from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.steps.chain import Preparation
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json, read_versioned
 
 FORMAT, FORMAT_VERSION = "msimg-patches", 1
-
-
-def set_aside(dataset: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
-    """The training part and the test part. A split column wins over `fraction`."""
-    if dataset.has_test_part:
-        is_test = declared_test_part(dataset)
-        training, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    else:
-        training, test = split_off(
-            dataset.targets(sorted(set(dataset.labels))), dataset.groups, fraction, seed
-        )
-        if fraction and not len(test):
-            note("no group can be spared for a test part")
-    if not len(training):
-        raise MsimgError(f"{dataset.path}: the split column leaves no run to choose patches from")
-    return dataset.subset(training), dataset.subset(test)
 
 
 def _window(binning: Binning, row: int, column: int, size: int) -> Json:

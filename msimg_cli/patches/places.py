@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from msimg_cli.compiled import compiled
+from msimg_cli.system.compiled import compiled
 
 
 @compiled

@@ -10,12 +10,12 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.job_key import job_key
 from msimg_cli.datasets.layout import DATASET_FOLDER, SHARDS, shard_path, write_description, write_entries
 from msimg_cli.datasets.stack import Stack
-from msimg_cli.errors import MsimgError
-from msimg_cli.parallel import spread_near_data
-from msimg_cli.preparation.fitted import Preparation
-from msimg_cli.storage.arrays import write_arrays
-from msimg_cli.storage.json_files import Json
-from msimg_cli.storage.outputs import output_folder
+from msimg_cli.steps.chain import Preparation
+from msimg_cli.system.arrays import write_arrays
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json
+from msimg_cli.system.outputs import output_folder
+from msimg_cli.system.parallel import spread_near_data
 
 
 def _splits(runs: Dataset, patches: Json) -> list[str]:

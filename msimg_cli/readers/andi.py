@@ -11,12 +11,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from scipy.io import netcdf_file
 
-from msimg_cli import limits
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.blocks import BLOCK_POINTS, as_intensity
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header, Scans
 from msimg_cli.readers.time_units import seconds_in
-from msimg_cli.storage.opening import is_gzipped, open_bytes
+from msimg_cli.system import limits
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.opening import is_gzipped, open_bytes
 
 _NO_TIME = -9999
 _UNWRITTEN = {"f": 9.9e36, "i": -2147483647}  # netCDF fills the space that a writer never reached

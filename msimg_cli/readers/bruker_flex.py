@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli import limits
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.choose import companions
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header, Scans, single_scan
-from msimg_cli.storage.opening import open_bytes
+from msimg_cli.system import limits
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.opening import open_bytes
 
 _NAMES = r"\$(?:TD|DELAY|DW|ML[123]|BYTORDA|HPC\w+|NTBCal|SPType|POLARI|AQ_DATE|INSTRUM)|\.IONIZATION MODE"
 _FIELD = re.compile(rf"##({_NAMES})=([^#]*)")

@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msimg_cli import limits, plugins
-from msimg_cli.errors import MsimgError
+from msimg_cli import plugins
 from msimg_cli.readers.vendors import vendor_advice
+from msimg_cli.system import limits
+from msimg_cli.system.errors import MsimgError
 
 if TYPE_CHECKING:
     from msimg_cli.readers.scans import Scans

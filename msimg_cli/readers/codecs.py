@@ -7,9 +7,9 @@ import deflate
 import numpy as np
 import pybase64
 
-from msimg_cli import limits
 from msimg_cli.readers.blocks import Bytes
 from msimg_cli.readers.faults import BadScanError
+from msimg_cli.system import limits
 
 NUMPRESS = ("linear", "pic", "slof")
 

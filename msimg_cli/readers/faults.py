@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 
 
 class BadScanError(MsimgError):

@@ -7,14 +7,14 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes
 from msimg_cli.readers.choose import companions, stem
 from msimg_cli.readers.mzml import Spectra
 from msimg_cli.readers.mzml_plan import Array, Document, Fetch
 from msimg_cli.readers.scans import Scans
-from msimg_cli.storage.opening import open_bytes
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.opening import open_bytes
 
 
 def read(path: Path) -> Iterator[Scans]:

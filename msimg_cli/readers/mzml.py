@@ -12,7 +12,7 @@ from msimg_cli.readers.scans import Scans
 from msimg_cli.readers.waters import Functions
 from msimg_cli.readers.xml_records import Dialect, Records
 from msimg_cli.readers.xml_shapes import Shape
-from msimg_cli.storage.opening import open_bytes
+from msimg_cli.system.opening import open_bytes
 
 _FIXED = (
     b"accession name cvRef unitAccession unitName unitCvRef ref count type "

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes, Form, RawScan
 from msimg_cli.readers.codecs import Encoding
@@ -13,6 +12,7 @@ from msimg_cli.readers.faults import BadScanError
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header
 from msimg_cli.readers.xml_records import readable
 from msimg_cli.readers.xml_shapes import Shape
+from msimg_cli.system.errors import MsimgError
 
 
 @dataclass(frozen=True)

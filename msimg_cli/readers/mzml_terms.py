@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.codecs import NUMPRESS, Encoding
 from msimg_cli.readers.time_units import seconds_in
+from msimg_cli.system.errors import MsimgError
 
 Terms = dict[str, Element]  # by accession
 Groups = dict[str | None, Element]  # the referenceable parameter groups, by id

@@ -11,14 +11,14 @@ import h5py
 import hdf5plugin  # noqa: F401  (importing it registers the Blosc filters)
 import numpy as np
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes
 from msimg_cli.readers.codecs import NUMPRESS, Encoding
 from msimg_cli.readers.mzml import Spectra
 from msimg_cli.readers.mzml_plan import Array, Fetch
 from msimg_cli.readers.scans import Scans
-from msimg_cli.storage.opening import is_gzipped
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.opening import is_gzipped
 
 _WINDOW_VALUES = 1 << 20
 

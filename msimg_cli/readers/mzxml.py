@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.blocks import Bytes, Form, RawScan, gather
 from msimg_cli.readers.codecs import Encoding, from_base64
 from msimg_cli.readers.faults import BadScanError, reported
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header, Scans
 from msimg_cli.readers.xml_records import Dialect, Records, readable
 from msimg_cli.readers.xml_shapes import Shape
-from msimg_cli.storage.opening import open_bytes
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.opening import open_bytes
 
 _FIXED = b"msLevel polarity scanType centroided precision byteOrder pairOrder contentType compressionType"
 DIALECT = Dialect("mzXML", "msRun", b"scan", frozenset(_FIXED.split()))

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pymzml
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes
 from msimg_cli.readers.mzml import Spectra, count_slot
 from msimg_cli.readers.mzml_plan import Array, Fetch
 from msimg_cli.readers.scans import Scans
-from msimg_cli.storage.opening import open_bytes
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.opening import open_bytes
 
 _VOCABULARY = "4.1.79"  # one that pymzml ships, so that it downloads none
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.scans import Header, Scans, single_scan
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.plain_spectra import read_plain_spectrum
 from msimg_cli.tables.spectrum import read_spectrum
 from msimg_cli.tables.table import open_table

@@ -1,6 +1,6 @@
 """Units of time, by name and by accession."""
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 
 _SECONDS = {
     **dict.fromkeys(["uo:0000028", "millisecond", "milliseconds", "msec", "ms"], 1e-3),

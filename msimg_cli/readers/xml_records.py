@@ -7,9 +7,9 @@ from typing import BinaryIO, Generic, TypeVar
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from msimg_cli import limits
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.xml_shapes import Shape, learn_shape, tree_parser
+from msimg_cli.system import limits
+from msimg_cli.system.errors import MsimgError
 
 CHUNK_BYTES = 1 << 20
 _SHAPES_KEPT = 16

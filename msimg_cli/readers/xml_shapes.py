@@ -10,8 +10,8 @@ from itertools import count
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from msimg_cli import limits
-from msimg_cli.errors import MsimgError
+from msimg_cli.system import limits
+from msimg_cli.system.errors import MsimgError
 
 _MARKUP = re.compile(
     rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)"

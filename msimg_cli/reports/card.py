@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from msimg_cli.console import printable
 from msimg_cli.reports import wording
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.console import printable
+from msimg_cli.system.json_files import Json
 
 _FRONT_MATTER = "---\nlibrary_name: msimg\ntags:\n- mass-spectrometry\n---"
 # What Markdown, HTML, a table, a formula or an automatic link would act on.

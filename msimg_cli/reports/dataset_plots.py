@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.draws import balanced_draw
+from msimg_cli.datasets.subsampling import balanced_draw
 from msimg_cli.evaluation.fingerprints import fingerprints
-from msimg_cli.explanation.points import Grid, points_of
+from msimg_cli.markers.points import Grid, points_of
 from msimg_cli.reports.embedding import principal_components
 from msimg_cli.reports.figures import colour, picture, shape, short, stacked, thousands
 from msimg_cli.reports.ion_maps import MAP_PIXELS, draw_image, grid_extent, ink, summed_image

@@ -15,9 +15,9 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from msimg_cli.console import printable
-from msimg_cli.errors import UsageError
-from msimg_cli.storage.outputs import output_file
+from msimg_cli.system.console import printable
+from msimg_cli.system.errors import UsageError
+from msimg_cli.system.outputs import output_file
 
 _MAKER = "drawn by msimg"
 _METADATA: dict[str, Any] = {"png": {"Software": _MAKER}, "svg": {"Creator": _MAKER, "Date": None}}

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.explanation.points import Grid, Points
+from msimg_cli.markers.points import Grid, Points
 
 MAP_PIXELS = 320, 700  # fewer than the picture gives it, or the resampling would drop single ions
 Extent = tuple[float, float, float, float]  # m/z from and to, then seconds from and to

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from msimg_cli.explanation.markers import Explanation
-from msimg_cli.explanation.table import MarkerRow
-from msimg_cli.explanation.traces import Trace, traces_of
+from msimg_cli.markers.ranking import Explanation
+from msimg_cli.markers.table import MarkerRow
+from msimg_cli.markers.traces import Trace, traces_of
 from msimg_cli.reports.figures import GREY, colour, legend, picture, short, thousands
 
 _MOST_PLOTTED, _MOST_CURVES = 40, 30

@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 
 from msimg_cli import __version__
-from msimg_cli.console import some
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.result import Evaluation
 from msimg_cli.models.model import Model
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.console import some
+from msimg_cli.system.json_files import Json
 
 
 def _axes(binning: Binning) -> str:

@@ -14,14 +14,14 @@ from scipy.ndimage import uniform_filter
 from scipy.sparse import csr_array
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.draws import balanced_draw
 from msimg_cli.datasets.stack import Stack
-from msimg_cli.explanation.points import Grid, patch_boxes, points_of
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.datasets.subsampling import balanced_draw
+from msimg_cli.markers.points import Grid, patch_boxes, points_of
 from msimg_cli.patches.candidates import signal_threshold
-from msimg_cli.preparation.fitted import Preparation
+from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.reports.figures import GREY, colour, picture, stacked
 from msimg_cli.reports.ion_maps import MAP_PIXELS, draw_image, grid_extent, ink, summed_image
+from msimg_cli.steps.chain import Preparation
 
 _MOST_RUNS = 16
 _GALLERY_ACROSS, _GALLERY_MOST, _GALLERY_PIXELS = 8, 16, 56
@@ -55,7 +55,7 @@ def plot_patches(training: Dataset, preparation: Preparation, target: Path, sett
     drawn = training.subset(balanced_draw(training, _MOST_RUNS))
     stacks: list[Any] = [preparation.transform(drawn.load(index)) for index in range(len(drawn))]
     if preparation.alignment:
-        drawn = drawn.mapped(preparation.alignment.apply, preparation.key)
+        drawn = drawn.mapped(preparation.alignment.transform, preparation.key)
     places, binning = preparation.representation.state().settings, training.binning
     windows = [
         (*binning.mz_window(box.left, box.right), *binning.rt_window(box.top, box.bottom))

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import POLARITY_NAMES
 from msimg_cli.reports.figures import colour, legend, picture, short, thousands
 from msimg_cli.reports.ion_maps import MAP_PIXELS, Extent, draw_image, ink
+from msimg_cli.system.errors import MsimgError
 
 _LINE_POINTS = 4000
 

@@ -9,21 +9,21 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from msimg_cli.console import printable
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.draws import balanced_draw
+from msimg_cli.datasets.subsampling import balanced_draw
 from msimg_cli.evaluation.result import Evaluation, Scored
-from msimg_cli.explanation.markers import Effort, explain_cohort
-from msimg_cli.explanation.table import marker_rows, marker_table
-from msimg_cli.explanation.traces import traces_of
+from msimg_cli.markers.ranking import Effort, explain_cohort
+from msimg_cli.markers.table import marker_rows, marker_table
+from msimg_cli.markers.traces import traces_of
 from msimg_cli.models.model import Model
 from msimg_cli.reports import score_plots, wording
 from msimg_cli.reports.embedding import feature_vectors, t_sne
 from msimg_cli.reports.figures import Panel, short
 from msimg_cli.reports.marker_plots import draw_marker, key_to
 from msimg_cli.reports.methods import methods_paragraph
-from msimg_cli.storage.json_files import Json
-from msimg_cli.storage.outputs import atomic_file
+from msimg_cli.system.console import printable
+from msimg_cli.system.json_files import Json
+from msimg_cli.system.outputs import atomic_file
 
 _MAPPED = {"spectra": 300, "runs": 100, "tensors": 300}
 _LISTED_MARKERS, _PLOTTED_MARKERS, _LISTED_MISTAKES = 10, 6, 15

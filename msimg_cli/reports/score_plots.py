@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from msimg_cli.evaluation.result import Scored
 from msimg_cli.reports.figures import GREY, colour, legend, shape, short
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
 
 MOST_NAMED_CURVES = 5
 MOST_MAPPED_CLASSES = 50

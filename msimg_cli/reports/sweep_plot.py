@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli.reports.figures import GREY, colour, legend, picture
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
 
 
 def plot_sweep(points: Sequence[Json], target: Path) -> None:

@@ -1,8 +1,8 @@
 """The short version of the report, on stdout."""
 
-from msimg_cli import console
 from msimg_cli.reports import wording
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system import console
+from msimg_cli.system.json_files import Json
 
 _MOST_CLASSES_IN_MATRIX, _MOST_CLASSES_LISTED = 8, 20
 

@@ -2,7 +2,7 @@
 
 import math
 
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
 
 Table = list[list[str]]  # the header first
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.parallel import spread
 from msimg_cli.readers.scans import POSITIVE, Header, Scans
 from msimg_cli.simulation.mzml import write_mzml
-from msimg_cli.storage.csv_files import write_csv
+from msimg_cli.system.csv_files import write_csv
+from msimg_cli.system.parallel import spread
 
 _ISOTOPE_STEP_DA = 1.003355
 _DETECTION_LIMIT = 300.0

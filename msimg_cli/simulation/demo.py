@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
-from msimg_cli.storage.json_files import write_json
-from msimg_cli.storage.outputs import FolderKind, output_folder
+from msimg_cli.system.json_files import write_json
+from msimg_cli.system.outputs import FolderKind, output_folder
 
 _COHORT = Cohort(n_runs=40)
 _NEW_RUNS = 8

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.storage.csv_files import write_csv
+from msimg_cli.system.csv_files import write_csv
 
 
 @dataclass(frozen=True)

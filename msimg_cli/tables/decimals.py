@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from msimg_cli.compiled import compiled
+from msimg_cli.system.compiled import compiled
 
 _MOST_POWER = 60
 _EXACT_POWER, _EXACT_DIGITS = 22, 15  # up to these, float64 holds a power of ten and an integer exactly

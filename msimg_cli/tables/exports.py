@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import RT_NAMES, Axis, find_column, is_annotation, is_mz_name, key, read_mz
 from msimg_cli.tables.numbers import UNREADABLE, is_number, proven_mark, read_number
 from msimg_cli.tables.rows import Row

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import Features
 
 Kind = Literal["spectrum", "sheet", "labels", "wide", "export"]

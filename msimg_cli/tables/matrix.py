@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msimg_cli.parallel import job_count, on_threads
+from msimg_cli.system.parallel import job_count, on_threads
 from msimg_cli.tables.blocks import count_slow_characters, parse_block
 from msimg_cli.tables.numbers import decimal_mark, proven_mark, read_number
 from msimg_cli.tables.rows import Row

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.numbers import NUMBER, decimal_mark, proven_mark, read_number
 
 STANDARD = ("sample", "file", "label", "group", "batch", "split", "polarity")

@@ -3,7 +3,7 @@
 import math
 import re
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 
 DECIMAL = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 _SPACERS = " \xa0\u202f\u2009'’"

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.blocks import parse_block
 from msimg_cli.tables.kinds import Shape
 from msimg_cli.tables.numbers import DECIMAL, decimal_mark

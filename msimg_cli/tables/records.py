@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msimg_cli.errors import MsimgError
-from msimg_cli.storage.csv_files import from_text_cell
+from msimg_cli.system.csv_files import from_text_cell
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import standard_name
 from msimg_cli.tables.table import Table
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 
 SPACES = " "  # as a delimiter, any run of white space
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"

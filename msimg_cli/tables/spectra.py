@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from msimg_cli.storage.tiles import TiledMatrix
+from msimg_cli.system.tiles import TiledMatrix
 from msimg_cli.tables.names import Axis
 from msimg_cli.tables.records import Record
 from msimg_cli.tables.rows import Row

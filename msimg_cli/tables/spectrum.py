@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import RT_NAMES, is_intensity_name, is_mz_name, key
 from msimg_cli.tables.numbers import decimal_mark, is_number, proven_mark, read_number
 from msimg_cli.tables.table import Table

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from msimg_cli.console import some
-from msimg_cli.errors import MsimgError
-from msimg_cli.storage.opening import is_gzipped
+from msimg_cli.system.console import some
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.opening import is_gzipped
 from msimg_cli.tables.blocks import expect_characters
 from msimg_cli.tables.kinds import Shape, UnknownTableError
 from msimg_cli.tables.names import find_column

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from json import detect_encoding
 from pathlib import Path
 
-from msimg_cli.errors import MsimgError
-from msimg_cli.limits import MAX_ARRAY_BYTES, MAX_TABLE_BYTES
-from msimg_cli.storage.opening import is_gzipped, open_bytes
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.limits import MAX_ARRAY_BYTES, MAX_TABLE_BYTES
+from msimg_cli.system.opening import is_gzipped, open_bytes
 
 MAX_SPECTRUM_BYTES, MAX_LINE_BYTES = MAX_ARRAY_BYTES // 4, MAX_ARRAY_BYTES // 8
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from msimg_cli.errors import MsimgError
-from msimg_cli.storage.tiles import Gathering
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.tiles import Gathering
 from msimg_cli.tables.matrix import NumberColumns
 from msimg_cli.tables.names import find_features, mark_of, read_axis
 from msimg_cli.tables.records import make_records

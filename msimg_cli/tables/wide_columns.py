@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from msimg_cli.console import some
-from msimg_cli.errors import MsimgError
-from msimg_cli.storage.tiles import Gathering
+from msimg_cli.system.console import some
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.tiles import Gathering
 from msimg_cli.tables.exports import Export, holds_text, read_export_axis, read_export_header
 from msimg_cli.tables.matrix import NumberColumns
 from msimg_cli.tables.names import (

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from msimg_cli.errors import MsimgError
-from msimg_cli.storage.opening import open_bytes
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.opening import open_bytes
 from msimg_cli.tables.rows import Row
 
 

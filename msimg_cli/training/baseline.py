@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 
 from msimg_cli import plugins
-from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.stack import Stack
-from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.learner import Fit, Member, Task
-from msimg_cli.parallel import Workers, on_cluster
 from msimg_cli.plugins import Problem, RepresentationOptions
-from msimg_cli.preparation.features import each_prepared
-from msimg_cli.preparation.fitted import Preparation, check_accepts
+from msimg_cli.steps.chain import Preparation, check_accepts
+from msimg_cli.steps.features import each_prepared
+from msimg_cli.system.console import note
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.parallel import Workers, on_cluster
 from msimg_cli.training.matrices import bounded_matrix
 
 DEFAULT_REPRESENTATIONS = {"spectra": "minmax", "runs": "peaks"}

@@ -1,10 +1,10 @@
 """The learner that a backbone's name stands for."""
 
 from msimg_cli import plugins
-from msimg_cli.console import note
 from msimg_cli.evaluation.learner import Learner
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.training.network_settings import NetworkSettings
+from msimg_cli.system.console import note
+from msimg_cli.training.networks.settings import NetworkSettings
 
 
 def choose_learner(
@@ -17,10 +17,10 @@ def choose_learner(
     representation = representation and plugins.canonical_name("representations", representation)
     if backbone.lower() != "auto":
         backbone = plugins.canonical_name("backbones", backbone)
-        from msimg_cli.training.network_learner import NetworkLearner
+        from msimg_cli.training.networks.learner import NetworkLearner
 
         return NetworkLearner(backbone, representation, options, settings)
-    from msimg_cli.training.auto import AutoLearner
+    from msimg_cli.training.auto.learner import AutoLearner
 
     if settings != NetworkSettings(device=settings.device):
         note("auto sets up its own candidates; options such as --epochs apply to a named --backbone")

@@ -7,7 +7,7 @@ from pathlib import Path
 from msimg_cli import __version__
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.models.model import CONFIG, FORMAT, FORMAT_VERSION, NOVELTY, TRAINED_ON, sha256
-from msimg_cli.storage.json_files import Json, write_json
+from msimg_cli.system.json_files import Json, write_json
 
 _MEMBER_FILES = ("onnx", "weights", "preparation_arrays")
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from msimg_cli.console import note
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.job_key import job_key
 from msimg_cli.evaluation.controls import Controls
@@ -30,9 +29,10 @@ from msimg_cli.models.model import (
     Model,
 )
 from msimg_cli.reports.card import model_card
-from msimg_cli.storage.arrays import write_arrays
-from msimg_cli.storage.json_files import Json, write_json
-from msimg_cli.storage.outputs import output_folder
+from msimg_cli.system.arrays import write_arrays
+from msimg_cli.system.console import note
+from msimg_cli.system.json_files import Json, write_json
+from msimg_cli.system.outputs import output_folder
 from msimg_cli.training.config import lineage_entry, write_config
 from msimg_cli.training.novelty_fit import fit_novelty
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.storage import shelf
+from msimg_cli.system import array_cache
 
 BLOCK_CELLS = 1 << 22
 
@@ -27,9 +27,9 @@ def _filled(features: Iterable[Any], shape: tuple[int, int]) -> np.ndarray:
 
 def bounded_matrix(vectors: Iterable[np.ndarray], shape: tuple[int, int]) -> np.ndarray:
     """A float32 matrix that, if it is large, is the map of a temporary file. Read it with `in_blocks`."""
-    if 4 * math.prod(shape) <= shelf.IN_MEMORY_BYTES:
+    if 4 * math.prod(shape) <= array_cache.IN_MEMORY_BYTES:
         return _filled(vectors, shape)
-    with shelf.naming_the_temporary_folder(), tempfile.TemporaryFile() as file:
+    with array_cache.naming_the_temporary_folder(), tempfile.TemporaryFile() as file:
         file.writelines(np.ascontiguousarray(vector, np.float32).data for vector in vectors)
         file.flush()
         return np.ndarray(shape, np.float32, mmap.mmap(file.fileno(), 0))

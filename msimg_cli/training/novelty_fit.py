@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from msimg_cli.algebra import eigenpairs
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.splits import k_folds
 from msimg_cli.models.novelty import KnownClasses, Novelty
-from msimg_cli.models.outlines import outline, patterns_of
-from msimg_cli.parallel import Workers, spread
+from msimg_cli.models.sample_summaries import outline, patterns_of
+from msimg_cli.system.algebra import eigenpairs
+from msimg_cli.system.parallel import Workers, spread
 
 FALSE_ALARMS = 0.01  # for each of the three distances
 _MOST_SAMPLES, _LEAST_PER_CLASS = 1000, 8

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_registry.backbones.patchnet import patchnet
 
 

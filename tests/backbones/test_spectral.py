@@ -3,9 +3,9 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from msimg_cli.errors import MsimgError
-from msimg_cli.training.devices import CPU, place
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.network import parameter_count
+from msimg_cli.training.networks.devices import CPU, place
 from msimg_registry.backbones import spectral
 
 

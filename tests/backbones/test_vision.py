@@ -6,12 +6,12 @@ from torch.testing import assert_close
 
 from builders.networks import random_stack
 from msimg_cli import plugins
-from msimg_cli.errors import MsimgError
 from msimg_cli.models.runtime import Graph
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.network import parameter_count
-from msimg_cli.training.network_classifier import NetworkClassifier
-from msimg_cli.training.trainer import Examples, Trainer
-from msimg_cli.training.weights import load_trunk
+from msimg_cli.training.networks.classifier import NetworkClassifier
+from msimg_cli.training.networks.trainer import Examples, Trainer
+from msimg_cli.training.networks.weights import load_trunk
 
 NAMES = ["resnet50", "densenet121", "efficientnet-b0"]
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from builders.problems import noisy_problem
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_registry.baselines import forest, lda, logistic, plsda, svm
 
 

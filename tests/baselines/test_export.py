@@ -11,7 +11,7 @@ from builders.problems import noisy_problem
 from msimg_cli import plugins
 from msimg_cli.models.runtime import Graph
 from msimg_cli.plugins import Problem
-from msimg_cli.storage.json_files import json_text
+from msimg_cli.system.json_files import json_text
 from msimg_registry.baselines import forest
 
 MODELS = ("rf", "svm", "lda", "logistic", "plsda")

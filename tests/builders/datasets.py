@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from msimg_cli.building.binned import Digest
 from msimg_cli.datasets.binning import Binning
+from msimg_cli.datasets.building.binned import Digest
 from msimg_cli.datasets.dataset import open_dataset
 from msimg_cli.datasets.layout import SHARDS, Entry, shard_path, write_description, write_entries
+from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.runs.run import Run
-from msimg_cli.storage.arrays import write_arrays
+from msimg_cli.system.arrays import write_arrays
 
 
 def run_from_dense(dense):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
-from msimg_cli.inputs.resolve import resolve_inputs
-from msimg_cli.inputs.sources import BadInput, WideTable, samples_of
+from msimg_cli.datasets.inputs.resolve import resolve_inputs
+from msimg_cli.datasets.inputs.sources import BadInput, WideTable, samples_of
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from builders.datasets import spectra_dataset
-from msimg_cli.errors import MsimgError
 from msimg_cli.evaluation.controls import shuffled_labels
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.result import Plan
+from msimg_cli.system.errors import MsimgError
 
 GROUPS = np.arange(60) // 2
 LABELS = np.array(["a", "b", "c"])[GROUPS % 3]

@@ -8,7 +8,7 @@ from builders.datasets import run_from_dense, spectra_dataset
 from builders.models import STUDY, new_spectrum, run_quietly
 from msimg_cli import load_model, open_dataset
 from msimg_cli.evaluation.splits import k_folds
-from msimg_cli.models.outlines import outline
+from msimg_cli.models.sample_summaries import outline
 from msimg_cli.simulation.spectra import simulate_spectrum
 from msimg_cli.training.novelty_fit import fit_novelty
 

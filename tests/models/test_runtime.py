@@ -8,9 +8,9 @@ from onnx.reference import ReferenceEvaluator
 
 from builders.models import new_table, probabilities_in, rows_in
 from msimg_cli.datasets.stack import Stack
-from msimg_cli.errors import MsimgError
 from msimg_cli.models.runtime import Graph
 from msimg_cli.models.stem import find_stem
+from msimg_cli.system.errors import MsimgError
 
 
 def convolving_graph(shape, kernel, with_bias=True, **settings):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from builders import dense_msimg
 from builders.datasets import run_from_dense
 from builders.sparse_runs import dense_runs
-from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.patches.candidates import find_candidates
+from msimg_cli.patches.settings import PatchSettings
 
 patch_settings = st.builds(
     PatchSettings,

@@ -10,7 +10,7 @@ from builders import dense_msimg
 from builders.datasets import runs_dataset
 from builders.sparse_runs import random_run
 from msimg_cli import open_dataset
-from msimg_cli.patch_settings import PatchSettings
+from msimg_cli.patches.settings import PatchSettings
 
 SHAPE = (45, 131)
 SMALL = ("--patches", 5, "--patch-size", 9, "--window", 6)

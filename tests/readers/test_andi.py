@@ -6,11 +6,11 @@ import pytest
 from builders.andi import write_andi
 from builders.mzml import save
 from builders.scans import Scan, assert_reads, random_scans, read_back
-from msimg_cli import limits
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import andi
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import Header
+from msimg_cli.system import limits
+from msimg_cli.system.errors import MsimgError
 
 SCANS = [Scan([100, 200], [1, 2], 1.0), Scan([], [], 2.0), Scan([150, 250, 350], [3, 4, 5], 3.0)]
 

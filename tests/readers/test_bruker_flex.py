@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 
 from builders.bruker_flex import CONSTANTS, write_flex
 from builders.scans import read_back
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import Header
+from msimg_cli.system.errors import MsimgError
 
 COUNTS = np.arange(3000) * 9001
 

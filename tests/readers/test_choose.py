@@ -5,8 +5,8 @@ import pytest
 from builders.bruker_flex import write_flex
 from builders.mzml import mzml_text, save, write_imzml
 from builders.scans import Scan, assert_reads, random_scans, read_back
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import choose
+from msimg_cli.system.errors import MsimgError
 
 
 @pytest.mark.parametrize(

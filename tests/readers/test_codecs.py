@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from builders.codecs import CODECS, NUMBER_TYPES, encode
 from builders.mzml import write_mzml
 from builders.scans import Scan, assert_reads, random_scans
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.codecs import Encoding
+from msimg_cli.system.errors import MsimgError
 
 # Whole numbers, which every number type and every codec but `slof` holds exactly.
 POINTS = st.lists(st.tuples(st.integers(1, 4000), st.integers(0, 500_000)), max_size=12)

@@ -14,8 +14,8 @@ from builders.codecs import CODECS
 from builders.mzml import write_imzml, write_mzml, write_mzmlb
 from builders.mzxml import write_mzxml
 from builders.scans import assert_same, random_scans, read_back
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.choose import read_scans
+from msimg_cli.system.errors import MsimgError
 
 SCANS = random_scans(4, 30)
 MIXED = [*SCANS[:2], replace(SCANS[0], level=2), *(replace(scan, polarity=-1) for scan in SCANS[2:])]

@@ -5,8 +5,8 @@ import pytest
 
 from builders.mzml import cv, write_imzml
 from builders.scans import Scan, assert_reads, random_scans, read_back
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.summary import summarise
+from msimg_cli.system.errors import MsimgError
 
 PIXELS = [replace(scan, rt=None, pixel=(n % 3 + 1, n // 3 + 1)) for n, scan in enumerate(random_scans(6))]
 

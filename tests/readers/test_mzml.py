@@ -9,10 +9,10 @@ import pytest
 
 from builders.mzml import Style, cv, mzml_text, save, write_mzml
 from builders.scans import Scan, assert_reads, random_scans, read_back
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import blocks
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import Header
+from msimg_cli.system.errors import MsimgError
 
 SCANS = random_scans()
 LIGHT = cv("MS:1000804", "electromagnetic radiation spectrum")

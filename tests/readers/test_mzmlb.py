@@ -4,8 +4,8 @@ import pytest
 
 from builders.mzml import write_mzmlb
 from builders.scans import Scan, assert_reads, random_scans, read_back
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import mzmlb
+from msimg_cli.system.errors import MsimgError
 
 SCANS = [*random_scans(6), Scan([], [], 99.0)]
 

@@ -5,9 +5,9 @@ import pytest
 from builders.mzml import save
 from builders.mzxml import mzxml_text, write_mzxml
 from builders.scans import Scan, assert_reads, random_scans, read_back
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import Header
+from msimg_cli.system.errors import MsimgError
 
 ONE = mzxml_text([Scan([100.0], [1.0], 90.0)])
 

@@ -4,7 +4,7 @@ import pytest
 
 from builders.mzml import write_mzml
 from builders.scans import Scan, assert_reads, random_scans, read_back
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 
 SCANS = [*random_scans(), Scan([], [], 99.0), Scan([300.0, 100.0], [1.0, 2.0], 120.0, -1, unit="minute")]
 

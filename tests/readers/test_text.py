@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builders.tables import STYLES, resolve, save_table, write
-from msimg_cli.errors import MsimgError
-from msimg_cli.inputs.sources import RawFile
+from msimg_cli.datasets.inputs.sources import RawFile
 from msimg_cli.readers.choose import read_scans
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables import text as table_text
 
 MZ, HEIGHTS = [100.5, 200.25, 300.125, 1400.0, 1500.5], [1500.0, 20.5, 0.0, 7.0, 3.0]
@@ -113,7 +113,7 @@ def test_small_inputs_import_nothing_heavy(tmp_path):
     write(tmp_path / "sheet.csv", "file,label\ns.txt,a\n")
     write(tmp_path / "wide.csv", "sample,100,200\nw,1,2\n")
     program = (
-        "import sys; from msimg_cli.inputs.resolve import resolve_inputs;"
+        "import sys; from msimg_cli.datasets.inputs.resolve import resolve_inputs;"
         "from msimg_cli.readers.choose import read_scans;"
         "list(read_scans(resolve_inputs(['sheet.csv', 'wide.csv'])[0].path)); print(*sys.modules)"
     )

@@ -7,10 +7,10 @@ import pytest
 from builders.mzml import Style, mzml_text, save
 from builders.mzxml import mzxml_text
 from builders.scans import assert_reads, random_scans, read_back
-from msimg_cli import limits
-from msimg_cli.errors import MsimgError
 from msimg_cli.readers import xml_records
 from msimg_cli.readers.summary import summarise
+from msimg_cli.system import limits
+from msimg_cli.system.errors import MsimgError
 
 SCANS = random_scans(6, 40)
 TEXTS = {"run.mzML": mzml_text(SCANS, Style(indexed=True)), "run.mzXML": mzxml_text(SCANS)}

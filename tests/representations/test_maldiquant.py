@@ -8,8 +8,8 @@ import pytest
 
 from builders.datasets import spectra_dataset
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.errors import MsimgError
 from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.system.errors import MsimgError
 from msimg_registry.representations import maldiquant
 from msimg_registry.representations.maldiquant import MaldiQuant
 

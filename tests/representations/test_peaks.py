@@ -3,9 +3,9 @@ import pytest
 
 from builders.chromatograms import add_peak
 from builders.datasets import run_from_dense, runs_dataset
-from msimg_cli.errors import MsimgError
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.preparation.fitted import Preparation
+from msimg_cli.steps.chain import Preparation
+from msimg_cli.system.errors import MsimgError
 from msimg_registry.representations.peaks import Peaks
 
 

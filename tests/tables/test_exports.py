@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from builders.tables import labels_in, messages, resolve, samples_in, table_of, write
-from msimg_cli.errors import MsimgError
-from msimg_cli.inputs.labelling import Labelling
+from msimg_cli.datasets.inputs.labelling import Labelling
+from msimg_cli.system.errors import MsimgError
 
 MZMINE_2 = (
     "row ID,row m/z,row retention time,row identity,ko1.mzML Peak height,"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables import blocks
 from msimg_cli.tables.decimals import parse_decimals
 from msimg_cli.tables.numbers import UNREADABLE, decimal_mark, read_number

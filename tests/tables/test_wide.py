@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from builders.tables import STYLES, messages, resolve, save_table, table_of, write
 from msimg_cli import open_dataset
+from msimg_cli.datasets.inputs.sources import BadInput, WideTable
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.errors import MsimgError
-from msimg_cli.inputs.sources import BadInput, WideTable
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables import matrix
 from msimg_cli.tables import text as table_text
 

@@ -7,12 +7,12 @@ import pytest
 import msimg_zoo
 from builders.datasets import spectra_dataset
 from builders.hub import hub_in_use
-from msimg_cli.hub.pull import checked_files
-from msimg_cli.hub.resolve import resolve_model
+from msimg_cli.models.hub.pull import checked_files
+from msimg_cli.models.hub.resolve import resolve_model
 from msimg_cli.models.model import Model
 from msimg_cli.reports.card import model_card
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
-from msimg_cli.training.trunks import open_trunk
+from msimg_cli.training.transfer.trunks import open_trunk
 from msimg_recipes.cumulative import STAGES, bin_table, table_path
 
 BACKBONES = "lecun", "lenet", "vgg9"

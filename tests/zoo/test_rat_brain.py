@@ -8,9 +8,9 @@ import pytest
 from builders.hub import hub_in_use
 from builders.mzxml import write_mzxml
 from builders.scans import Scan
-from msimg_cli.errors import MsimgError, WorkStoppedError
-from msimg_cli.storage.arrays import read_arrays
-from msimg_cli.storage.csv_files import write_csv
+from msimg_cli.system.arrays import read_arrays
+from msimg_cli.system.csv_files import write_csv
+from msimg_cli.system.errors import MsimgError, WorkStoppedError
 from msimg_recipes import rat_brain
 from msimg_recipes.mendeley import BEEF_LIVER, MICROORGANISMS, RAT_BRAIN, bin_set, find_files
 

@@ -7,7 +7,7 @@ A few channels cannot fill a vector register, so these run along the positions. 
 import numpy as np
 from numba.extending import register_jitable
 
-from msimg_cli.compiled import compiled
+from msimg_cli.system.compiled import compiled
 from msimg_registry.backbones.norm_kernels import F, at_winner, gradients, pooled
 
 _TAPS = 5  # applied in one pass over a line

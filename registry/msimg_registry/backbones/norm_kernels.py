@@ -6,7 +6,7 @@ at an odd end, a position is its own neighbour. Normalised values are `gain * (z
 
 import numpy as np
 
-from msimg_cli.compiled import compiled
+from msimg_cli.system.compiled import compiled
 
 _BLOCK = 128  # positions summed in float32 before they join a float64 total
 _ZERO, _ONE = np.float32(0), np.float32(1)

@@ -6,7 +6,7 @@ and they meet only in the output layer, which knows the patch and the place in i
 
 from torch import Tensor, nn
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.network import Network, Recipe
 from msimg_registry.backbones.heads import WideLinear
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from torch import nn
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.network import Network, Recipe
 from msimg_registry.backbones.convolution import Convolution
 from msimg_registry.backbones.heads import ChannelMix, WideLinear

@@ -9,7 +9,7 @@ from typing import Any
 from torch import nn
 from torchvision import models
 
-from msimg_cli.errors import MsimgError
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.network import Network
 
 _DENSENET_LEAST_SIDE = 29  # its last pooling needs two cells to average

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from msimg_cli.algebra import eigenpairs
-from msimg_cli.storage.shelf import Shelf
+from msimg_cli.system.algebra import eigenpairs
+from msimg_cli.system.array_cache import ArrayCache
 from msimg_cli.training.matrices import in_blocks
 
 _ROUNDING = 1e-12  # of the largest eigenvalue
@@ -31,11 +31,15 @@ def projected(features: np.ndarray, center: np.ndarray, axes: np.ndarray) -> np.
     return np.concatenate([block @ axes for block in centred(features, center)])
 
 
-def standardise(features: np.ndarray) -> tuple[Shelf, np.ndarray, np.ndarray]:
+def standardise(features: np.ndarray) -> tuple[ArrayCache, np.ndarray, np.ndarray]:
     """Blocks of float64 rows whose columns have mean 0 and variance 1, with the centre and the scale."""
     center = mean_of(features)
     scale = spread_of(centred(features, center), len(features))
-    return Shelf(np.divide(block, scale, out=block) for block in centred(features, center)), center, scale
+    return (
+        ArrayCache(np.divide(block, scale, out=block) for block in centred(features, center)),
+        center,
+        scale,
+    )
 
 
 def placed(blocks: Iterable[np.ndarray]) -> Iterator[tuple[slice, np.ndarray]]:

@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from msimg_cli.parallel import job_count
 from msimg_cli.plugins import Problem
+from msimg_cli.system.parallel import job_count
 from msimg_registry.baselines.chi_square import best_columns
 from msimg_registry.baselines.search import best_candidate, grid
 from msimg_registry.baselines.voting_trees import VotingTrees

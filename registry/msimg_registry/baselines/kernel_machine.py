@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from msimg_cli.algebra import softmax, squared_distances
 from msimg_cli.plugins import State
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.algebra import softmax, squared_distances
+from msimg_cli.system.json_files import Json
 from msimg_cli.training.graphs import INPUT, GraphBuilder
 from msimg_cli.training.matrices import as_matrix
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.evaluation.splits import Split, k_folds
-from msimg_cli.parallel import spread
 from msimg_cli.plugins import Problem
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
+from msimg_cli.system.parallel import spread
 from msimg_cli.training.baseline import fits_at_once
 from msimg_cli.training.matrices import rows_at
 

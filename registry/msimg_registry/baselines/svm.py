@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.svm import SVC
 
-from msimg_cli.algebra import squared_distances
-from msimg_cli.errors import MsimgError
 from msimg_cli.plugins import Problem
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.algebra import squared_distances
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json
 from msimg_registry.baselines.chi_square import best_columns
 from msimg_registry.baselines.kernel_machine import KernelMachine
 from msimg_registry.baselines.search import best_candidate, grid

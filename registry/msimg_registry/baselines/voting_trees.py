@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from msimg_cli.plugins import State
-from msimg_cli.storage.json_files import Json
+from msimg_cli.system.json_files import Json
 from msimg_cli.training.graphs import INPUT, GraphBuilder
 
 

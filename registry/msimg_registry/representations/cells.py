@@ -8,10 +8,10 @@ import numpy as np
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.draws import thinned
+from msimg_cli.datasets.run import Run
+from msimg_cli.datasets.subsampling import thinned
 from msimg_cli.plugins import RepresentationOptions, State
-from msimg_cli.runs.pooling import pool
-from msimg_cli.runs.run import Run
+from msimg_cli.steps.runs.pooling import pool
 
 _CELL_SECONDS, _CELL_DA = 40.0, 0.1
 MOST_POOLED, MOST_KEPT = 1 << 23, 1 << 18

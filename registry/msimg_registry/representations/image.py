@@ -7,9 +7,9 @@ import numpy as np
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.run import Run
 from msimg_cli.plugins import RepresentationOptions, State
-from msimg_cli.runs.pooling import log_pooled
-from msimg_cli.runs.run import Run
+from msimg_cli.steps.runs.pooling import log_pooled
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import xxhash
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError
 from msimg_cli.plugins import RepresentationOptions, State
-from msimg_cli.spectra.peak_detection import local_maxima, mad_noise
-from msimg_cli.spectra.snip import snip_baseline
-from msimg_cli.spectra.warping import warp
+from msimg_cli.steps.spectra.peak_detection import local_maxima, mad_noise
+from msimg_cli.steps.spectra.snip import snip_baseline
+from msimg_cli.steps.spectra.warping import warp
+from msimg_cli.system.errors import MsimgError
 from msimg_registry.representations.memo import Memo
 
 SNIP_REACH, PEAK_REACH = 100, 5  # points
@@ -85,7 +85,7 @@ class MaldiQuant:
 
     @classmethod
     def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
-        from msimg_cli.spectra.peak_clusters import cluster_peaks
+        from msimg_cli.steps.spectra.peak_clusters import cluster_peaks
 
         if training.binning.feature_names:
             raise MsimgError(

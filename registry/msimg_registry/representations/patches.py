@@ -6,18 +6,18 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from msimg_cli.console import note
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.stack import Stack
-from msimg_cli.errors import MsimgError
-from msimg_cli.patch_settings import PatchSettings
 from msimg_cli.patches import places
 from msimg_cli.patches.candidates import candidates_of
 from msimg_cli.patches.contrast import contrast_places
 from msimg_cli.patches.cutting import cut, patch_scores
+from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions, State
-from msimg_cli.runs.run import Run
+from msimg_cli.system.console import note
+from msimg_cli.system.errors import MsimgError
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import numpy as np
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.errors import MsimgError
-from msimg_cli.parallel import spread
+from msimg_cli.datasets.run import Run
 from msimg_cli.plugins import RepresentationOptions, State
-from msimg_cli.runs.chromatographic_peaks import find_peaks
-from msimg_cli.runs.peak_windows import common_windows, window_areas
-from msimg_cli.runs.run import Run
+from msimg_cli.steps.runs.chromatographic_peaks import find_peaks
+from msimg_cli.steps.runs.peak_windows import common_windows, window_areas
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.parallel import spread
 from msimg_registry.representations.memo import Memo
 
 UNIT_BINS_DA = 0.5  # in finer bins one ion strays into its neighbours; in these a neighbour is another ion
@@ -42,7 +42,7 @@ class Peaks:
             entry = training.entries[index]
             key = entry.digest, entry.shard, training.binning, training.step_name
             # An aligned run differs from fold to fold, so its peaks are not asked for again.
-            return _memo.get(key, lambda: find_peaks(training.load(index), reach), keep=not training.step)
+            return _memo.get(key, lambda: find_peaks(training.load(index), reach), keep=not training.steps)
 
         windows = common_windows(list(spread(peaks_in, everyone, "threads")), reach)
         if windows.shape[1] == 0:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msimg_cli.models.model import CARD, CONFIG, METRICS
 from msimg_cli.reports.card import model_card
-from msimg_cli.storage.json_files import read_json, write_json
-from msimg_cli.training.network_settings import NetworkSettings
-from msimg_cli.training.transfer import TransferLearner
-from msimg_cli.training.trunks import untrained_trunk
+from msimg_cli.system.json_files import read_json, write_json
+from msimg_cli.training.networks.settings import NetworkSettings
+from msimg_cli.training.transfer.learner import TransferLearner
+from msimg_cli.training.transfer.trunks import untrained_trunk
 
 
 @dataclass(frozen=True)

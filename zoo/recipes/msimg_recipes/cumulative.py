@@ -4,16 +4,16 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from msimg_cli.building.axes import BinRequest
-from msimg_cli.building.build import build_dataset
+from msimg_cli.datasets.building.axes import BinRequest
+from msimg_cli.datasets.building.build import build_dataset
 from msimg_cli.datasets.dataset import Dataset, open_dataset
+from msimg_cli.datasets.inputs.resolve import resolve_inputs
 from msimg_cli.datasets.job_key import job_key
-from msimg_cli.errors import MsimgError, ReportedError
-from msimg_cli.inputs.resolve import resolve_inputs
 from msimg_cli.models.model import MODEL_FOLDER
 from msimg_cli.reports.card import table
-from msimg_cli.storage.outputs import output_folder
-from msimg_cli.training.chain import train_chain
+from msimg_cli.system.errors import MsimgError, ReportedError
+from msimg_cli.system.outputs import output_folder
+from msimg_cli.training.transfer.stages import train_chain
 from msimg_recipes.building import Build, describe
 
 N_BINS = 2000  # of the raw sets: a peak is then a few bins wide, as it is in most tables

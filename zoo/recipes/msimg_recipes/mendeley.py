@@ -10,15 +10,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from msimg_cli import console
-from msimg_cli.building.axes import BinRequest
-from msimg_cli.building.build import build_dataset
+from msimg_cli.datasets.building.axes import BinRequest
+from msimg_cli.datasets.building.build import build_dataset
 from msimg_cli.datasets.dataset import Dataset, open_dataset
+from msimg_cli.datasets.inputs.resolve import resolve_inputs
+from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source, WideTable
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.errors import MsimgError
-from msimg_cli.inputs.resolve import resolve_inputs
-from msimg_cli.inputs.sources import BadInput, RawFile, Source, WideTable
 from msimg_cli.readers.choose import read_scans
+from msimg_cli.system import console
+from msimg_cli.system.errors import MsimgError
 
 MIN_TIC = 1e4  # scans below it lie between laser shots
 _TABLES, _SCANS = (".csv", ".txt"), (".mzxml", ".mzml")

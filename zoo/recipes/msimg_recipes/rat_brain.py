@@ -4,15 +4,15 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from msimg_cli import console
 from msimg_cli.datasets.job_key import job_key
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.hub.catalogue import BUILT_IN, VARIABLE, CatalogueEntry, catalogue_text, read_catalogue
+from msimg_cli.models.hub.catalogue import BUILT_IN, VARIABLE, CatalogueEntry, catalogue_text, read_catalogue
 from msimg_cli.models.model import CONFIG, sha256
-from msimg_cli.storage.outputs import FolderKind, output_folder
-from msimg_cli.training.chain import train_chain
+from msimg_cli.system import console
+from msimg_cli.system.outputs import FolderKind, output_folder
 from msimg_cli.training.job import Job, train_model
-from msimg_cli.training.trunks import read_trunk
+from msimg_cli.training.transfer.stages import train_chain
+from msimg_cli.training.transfer.trunks import read_trunk
 from msimg_recipes.building import Build, describe
 from msimg_recipes.mendeley import BEEF_LIVER, MICROORGANISMS, RAT_BRAIN, bin_set, find_files
 

@@ -1,0 +1,167 @@
+"""From INPUT arguments to sources, with every check that can be made before the long work starts."""
+
+import sys
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from msimg_cli.datasets.inputs.discovery import raw_file
+from msimg_cli.datasets.inputs.input_files import InputFile, find_input_files, identity
+from msimg_cli.datasets.inputs.labelling import (
+    Labelling,
+    check_named_labels,
+    check_spelling,
+    label_from_column,
+    relabelled,
+)
+from msimg_cli.datasets.inputs.naming import with_ids
+from msimg_cli.datasets.inputs.sheets import column_for, sheet_sources, to_sample, with_section
+from msimg_cli.datasets.inputs.sources import (
+    BadInput,
+    RawFile,
+    Source,
+    StoredDataset,
+    map_samples,
+    samples_of,
+)
+from msimg_cli.datasets.inputs.table_sources import NamedSpectra, join_sheet, name_spectra, table_sources
+from msimg_cli.datasets.samples import Sample
+from msimg_cli.system.console import some
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.tables.names import FILE_NAMES, ID_NAMES
+from msimg_cli.tables.records import Record, read_sheet
+from msimg_cli.tables.rows import PADDING
+from msimg_cli.tables.table import open_table
+
+_AS_TYPED = Labelling()
+
+
+def resolve_inputs(arguments: Sequence[str], labelling: Labelling = _AS_TYPED) -> list[Source]:
+    """Sheets, files, folders, globs, wide tables, datasets and `-`, as sources in the order given.
+
+    An input that is missing or unusable keeps its place as a `BadInput`. A fault that puts the labels in
+    doubt, such as a repeated id, raises `MsimgError`.
+    """
+    files = find_input_files(list(_with_stdin(arguments)))
+    sources, roots = _sources(files, labelling.column)
+    sources = with_ids(sources, roots)
+    check_named_labels({sample.label for source in sources for sample in samples_of(source)}, labelling)
+    if labelling.relabel or labelling.exclude:
+        changed = (map_samples(source, partial(relabelled, labelling=labelling)) for source in sources)
+        sources = [source for source in changed if source]
+    if not sources:
+        raise MsimgError("--exclude leaves no sample" if files else "no INPUT was given, and none on stdin")
+    samples = [sample for source in sources for sample in samples_of(source)]
+    _check_ids(samples)
+    check_spelling("labels", (sample.label for sample in samples))
+    check_spelling("groups", (sample.group for sample in samples))
+    return sources
+
+
+def paths_in(lines: Iterable[str]) -> Iterator[str]:
+    """Lines of stdin, without the quotes that Windows puts around a path."""
+    return filter(None, (line.strip(PADDING).strip('"') for line in lines))
+
+
+def _with_stdin(arguments: Sequence[str]) -> Iterator[str]:
+    for argument in map(str, arguments):
+        if argument == "-":
+            yield from paths_in(sys.stdin)
+        else:
+            yield argument
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MsimgError as failure:
+        raise type(failure)(f"{path}: {failure}") from None
+
+
+def _sources(files: Sequence[InputFile], label_column: str) -> tuple[list[Source], dict[str, Path]]:
+    """The sources, and the folder that each file is named from."""
+    resolved: dict[Path, list[Source]] = {}
+    tables = _read_tables([file.path for file in files if file.kind == "wide"], resolved)
+    roots = {str(file.path): file.root for file in files if file.root}
+    for sheet in (file.path for file in files if file.kind == "sheet"):
+        with _naming(sheet):
+            with open_table(sheet) as table:
+                records = with_section(read_sheet(table), [file.path for file in files])
+            tables, rest = join_sheet(sheet, records, tables) if tables else (tables, records)
+            if len(rest) == len(records) and column_for(records, FILE_NAMES) is not None:
+                resolved[sheet] = sheet_sources(sheet, records, label_column)
+            elif len(rest) == len(records) and not resolved:
+                raise MsimgError(
+                    "it has no `file` column and no columns named by m/z; "
+                    "add them, or give it together with the wide table whose samples it names"
+                )
+            else:
+                resolved[sheet] = [_unmatched(sheet, record, label_column) for record in rest]
+        roots |= {sample.file: sheet.parent for source in resolved[sheet] for sample in samples_of(source)}
+    listed = {identity(sample.file) for group in resolved.values() for s in group for sample in samples_of(s)}
+    for named in tables:
+        with _naming(named.path):
+            resolved[named.path] = table_sources(named, label_column)
+    sources: list[Source] = []
+    for file in files:
+        if file.kind in ("sheet", "wide"):
+            sources += resolved[file.path]
+        elif not listed or identity(file.path) not in listed:  # the sheet's row says more about the file
+            sources += _plain_source(file, label_column)
+    return sources, roots
+
+
+def _read_tables(paths: Sequence[Path], failed: dict[Path, list[Source]]) -> list[NamedSpectra]:
+    tables = []
+    for path in paths:
+        from msimg_cli.tables.wide import read_wide
+
+        try:
+            with open_table(path) as table:
+                tables.append(name_spectra(path, read_wide(table)))
+        except MsimgError as failure:
+            failed[path] = [BadInput(Sample("", file=str(path)), f"{path}: {failure}")]
+    return tables
+
+
+def _unmatched(sheet: Path, record: Record, label_column: str) -> BadInput:
+    name = record.cells[column_for([record], (*ID_NAMES[:-2], *FILE_NAMES)) or ""]
+    sample = replace(
+        to_sample(record, label_column), id=name or f"{sheet.name} {record.place}", file=str(sheet)
+    )
+    return BadInput(sample, f"{sheet}: {record.place}: no table has a sample {name!r}; correct or remove it")
+
+
+def _plain_source(file: InputFile, label_column: str) -> list[Source]:
+    source: Source
+    if file.kind == "dataset":
+        from msimg_cli.datasets.dataset import open_dataset
+
+        entries = open_dataset(file.path).entries
+        source = StoredDataset(file.path, {row: entry.sample for row, entry in enumerate(entries)})
+    elif file.kind == "nothing":
+        source = BadInput(Sample(str(file.path), file=str(file.path)), f"{file.path}: {file.cause}")
+    else:
+        source = raw_file(
+            file.path, Sample("", unicodedata.normalize("NFC", file.label), file=str(file.path))
+        )
+    if label_column == _AS_TYPED.column or not isinstance(source, RawFile | StoredDataset):
+        return [source]
+    with _naming(file.path):
+        labelled = map_samples(source, partial(label_from_column, column=label_column))
+    return [labelled] if labelled else []
+
+
+def _check_ids(samples: Sequence[Sample]) -> None:
+    repeated = [name for name, count in Counter(sample.id for sample in samples).items() if count > 1]
+    if repeated:
+        files = dict.fromkeys(sample.file for sample in samples if sample.id == repeated[0])
+        raise MsimgError(
+            f"{some(files, 3)}: repeated sample id {some(map(repr, repeated))}; give each row its own "
+            "`sample`, and put what replicates share in `group`"
+        )

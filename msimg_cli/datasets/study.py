@@ -1,0 +1,90 @@
+"""What is known about the samples, as one record. Splits, intervals, steps and findings all read it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from msimg_cli.datasets.samples import Sample
+
+
+def joined_groups(names: Sequence[Any], links: Sequence[Hashable]) -> np.ndarray:
+    """Number the groups in the order of their `names`, merging those in which a link recurs."""
+    parent = {name: name for name in names}
+
+    def root(name: Any) -> Any:
+        while parent[name] != name:
+            parent[name] = parent[parent[name]]
+            name = parent[name]
+        return name
+
+    first_with: dict[Hashable, Any] = {}
+    for name, link in zip(names, links, strict=True):
+        low, high = sorted([root(name), root(first_with.setdefault(link, name))])
+        parent[high] = low
+    roots = [root(name) for name in names]
+    number = {name: rank for rank, name in enumerate(sorted(set(roots)))}
+    return np.array([number[name] for name in roots], np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """One array for each fact, with an element for each sample."""
+
+    labels: np.ndarray  # text; empty for a sample with no class
+    values: np.ndarray  # float64: the number to predict, or NaN
+    groups: np.ndarray  # int64; samples that share one are not independent
+    batches: np.ndarray  # text; empty if not known
+    order: np.ndarray  # float64: the place in the run sequence, or NaN
+    roles: np.ndarray  # "sample", "qc" or "blank"
+    splits: np.ndarray  # "train", "test" or empty
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample], digests: Sequence[Hashable] | None = None) -> Study:
+        """Samples with equal `digests` have the same content, and so share a group."""
+        names = [(sample.group or sample.id, bool(sample.group)) for sample in samples]
+        return cls(
+            np.array([sample.label for sample in samples], object),
+            np.array([sample.value for sample in samples], np.float64),
+            joined_groups(names, digests or range(len(samples))),
+            np.array([sample.batch for sample in samples], object),
+            np.array([sample.order for sample in samples], np.float64),
+            np.array([sample.role for sample in samples], object),
+            np.array([sample.split for sample in samples], object),
+        )
+
+    @classmethod
+    def unknown(cls, n_samples: int) -> Study:
+        """For samples that come with no facts."""
+        return cls.of([Sample(str(number)) for number in range(n_samples)])
+
+    def without_targets(self) -> Study:
+        return replace(self, labels=np.full(len(self), "", object), values=np.full(len(self), np.nan))
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, positions: np.ndarray | slice) -> Study:
+        return Study(*(getattr(self, field.name)[positions] for field in fields(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some samples with their facts. This is what passes from one step to the next."""
+
+    samples: Any  # spectra: a float32 (samples, bins) array, with NaN where a value is missing; else a list
+    study: Study
+
+    @classmethod
+    def of(cls, samples: Sequence[Any], study: Study | None = None) -> Block:
+        are_vectors = len(samples) and isinstance(samples[0], np.ndarray) and samples[0].ndim == 1
+        return cls(
+            np.asarray(samples) if are_vectors else samples,
+            Study.unknown(len(samples)) if study is None else study,
+        )
+
+    def __len__(self) -> int:
+        return len(self.samples)

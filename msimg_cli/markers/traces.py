@@ -1,0 +1,68 @@
+"""The chromatogram or the stretch of spectrum around each marker, sample by sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msimg_cli.datasets.subsampling import balanced_draw
+from msimg_cli.markers.ion_levels import Survey
+from msimg_cli.markers.points import Box, points_of
+from msimg_cli.markers.ranking import Explanation
+
+_MOST_SAMPLES = {"spectra": 200, "runs": 60, "tensors": 60}
+
+
+@dataclass(frozen=True)
+class Trace:
+    axis: np.ndarray  # seconds or m/z; a single value where the marker is one column of a peak table
+    intensities: np.ndarray  # (samples, len(axis)), each divided by its sample's scale
+    targets: np.ndarray
+    own: np.ndarray | None  # of the sample that is explained
+
+
+def _surroundings(survey: Survey, box: Box) -> Box:
+    binning = survey.dataset.binning
+    if binning.mode == "runs":
+        margin = max(box.bottom - box.top, 4)
+        return Box(max(box.top - margin, 0), min(box.bottom + margin, binning.n_rows), box.left, box.right)
+    if box.right - box.left == 1 and not survey.links[max(box.left - 1, 0) : box.right].any():
+        return box
+    margin = max(box.right - box.left, 6)
+    return Box(0, 1, max(box.left - margin, 0), min(box.right + margin, binning.n_bins))
+
+
+def _cut(survey: Survey, sample: Any, boxes: Sequence[Box]) -> list[np.ndarray]:
+    if isinstance(sample, np.ndarray):
+        return [sample[box.left : box.right] for box in boxes]
+    points, n_bins = points_of(sample, survey.dataset), survey.dataset.binning.n_bins
+    cuts = []
+    for box in boxes:
+        inside = points.within(box)
+        # Overlapping patches hold a cell more than once.
+        cells, firsts = np.unique(points.rows_at(inside) * n_bins + points.columns[inside], True)
+        cuts.append(
+            np.bincount(cells // n_bins - box.top, points.values[inside][firsts], box.bottom - box.top)
+        )
+    return cuts
+
+
+def traces_of(explanation: Explanation, top: int) -> list[Trace]:
+    survey, sample = explanation.survey, explanation.sample
+    dataset, binning = survey.dataset, survey.dataset.binning
+    boxes = [_surroundings(survey, marker.candidate.box(survey)) for marker in explanation.markers[:top]]
+    drawn = balanced_draw(dataset, _MOST_SAMPLES[dataset.kind])
+    cuts = [
+        [cut / survey.scales[index] for cut in _cut(survey, dataset.load(index), boxes)] for index in drawn
+    ]
+    own = None if sample is None else [cut / survey.scale_of(sample) for cut in _cut(survey, sample, boxes)]
+    traces = []
+    for number, box in enumerate(boxes):
+        if binning.mode == "runs":
+            axis = binning.rt_min_s + np.arange(box.top, box.bottom) * binning.row_period_s
+        else:
+            axis = binning.mz_centers[box.left : box.right]
+        intensities = np.array([cut[number] for cut in cuts])
+        traces.append(Trace(axis, intensities, survey.targets[drawn], own[number] if own else None))
+    return traces

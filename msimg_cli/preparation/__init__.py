@@ -1,1 +1,0 @@
-"""From a sample to a model's input."""

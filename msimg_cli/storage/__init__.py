@@ -1,1 +1,0 @@
-"""Files: reading and writing them, and putting outputs safely in place."""

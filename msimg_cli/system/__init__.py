@@ -1,0 +1,1 @@
+"""Files, locks, workers, limits and the console. Nothing here knows about mass spectrometry."""

@@ -1,0 +1,95 @@
+"""What `auto` tries for each kind of dataset, the most generally useful first."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.training.auto.embedding import Design
+
+# The inner folds choose among the designs of a model.
+MODELS = {
+    "weighted": (Design(),),
+    "adjusted": (Design(factors=8),),
+    "sparse": (*map(Design, (256, 64, 16, 4)), Design(64, factors=8), Design(16, factors=8)),
+    "curved": (Design(curved=True),),
+}
+
+
+@dataclass(frozen=True)
+class View:
+    """A representation with some of its settings."""
+
+    title: str
+    representation: str
+    extra: tuple[tuple[str, Any], ...] = ()
+    align: bool = False
+
+    def options(self, given: RepresentationOptions) -> RepresentationOptions:
+        return replace(given, align=given.align or self.align, extra={**dict(self.extra), **given.extra})
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: str  # one of `MODELS`, or a backbone
+    view: View
+
+    @property
+    def is_network(self) -> bool:
+        return self.model not in MODELS
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}{'' if self.is_network else ' LDA'} on {self.view.title}"
+
+
+_ROOT, _MINMAX = View("root", "root"), View("minmax", "minmax")
+_BANDS, _LOCAL, _SMOOTH, _LOG = (
+    View(name, "stabilised", (("view", name),)) for name in ("bands", "local", "smooth", "log")
+)
+_FINE = View("fine cells", "cells", (("cell_seconds", 10.0), ("cell_da", 0.02)), align=True)
+_MEDIUM = View("medium cells", "cells", (("cell_seconds", 40.0), ("cell_da", 0.1)), align=True)
+_COARSE = View("coarse cells", "cells", (("cell_seconds", 120.0), ("cell_da", 1.0)))
+_DAPS = View("daps", "daps", align=True)
+
+_FOR_SPECTRA = [
+    ("adjusted", _BANDS),
+    ("weighted", _SMOOTH),
+    ("weighted", _LOCAL),
+    ("sparse", _ROOT),
+    ("curved", _SMOOTH),
+    ("weighted", _BANDS),
+    ("adjusted", _LOCAL),
+    ("weighted", _ROOT),
+    ("sparse", _BANDS),
+    ("weighted", _LOG),
+    ("lecun", _ROOT),
+    ("lenet", _ROOT),
+    ("vgg9", _ROOT),
+]
+# The neighbours of a named feature say nothing about it.
+_FOR_FEATURES = [(model, view) for model in MODELS for view in (_ROOT, _LOG, _MINMAX)]
+_PATCH_NETWORKS = ["patchnet", "resnet18", "resnet50", "densenet121", "efficientnet-b0"]
+_PICTURES = "daps", "grid", "image"  # patchnet takes no vectors
+_FOR_RUNS = [
+    *((model, view) for model in ("sparse", "weighted") for view in (_FINE, _MEDIUM, _COARSE)),
+    ("curved", _COARSE),
+    *((backbone, _DAPS) for backbone in _PATCH_NETWORKS),
+]
+
+
+def candidates_for(dataset: Dataset, representation: str | None, budget: int | None) -> list[Candidate]:
+    """The first `budget` candidates; with no budget, all but the networks."""
+    if dataset.kind == "tensors":
+        pairs = [(model, View("patches", "")) for model in (*MODELS, *_PATCH_NETWORKS)]
+    else:
+        pairs = _FOR_RUNS if dataset.kind == "runs" else _FOR_SPECTRA
+        if representation:
+            networks = [model for model, _ in pairs if model not in MODELS]
+            if representation not in _PICTURES:
+                networks = [model for model in networks if model != "patchnet"]
+            pairs = [(model, View(representation, representation)) for model in (*MODELS, *networks)]
+        elif dataset.binning.feature_names:
+            pairs = _FOR_FEATURES
+    listed = [Candidate(model, view) for model, view in pairs]
+    return listed[:budget] if budget else [candidate for candidate in listed if not candidate.is_network]

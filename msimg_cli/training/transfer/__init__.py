@@ -1,0 +1,1 @@
+"""Learning from few samples with what earlier data taught: transfer and cumulative learning."""

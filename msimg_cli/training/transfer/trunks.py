@@ -1,0 +1,139 @@
+"""The trunk that `--from` names, and the folder in which a trunk is kept without a head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from msimg_cli import plugins
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.evaluation.learner import Member
+from msimg_cli.models.hub.imagenet import imagenet_weights
+from msimg_cli.models.hub.resolve import resolve_model
+from msimg_cli.models.model import CONFIG, MEMBERS, STAGES, TRAINED_ON, Model
+from msimg_cli.patches.settings import PatchSettings, Ranking
+from msimg_cli.plugins import RepresentationOptions, State
+from msimg_cli.steps.chain import state_key
+from msimg_cli.system.arrays import Arrays, read_arrays, write_arrays
+from msimg_cli.system.errors import MsimgError, UsageError
+from msimg_cli.system.json_files import Json
+from msimg_cli.training.config import write_config
+
+DEFAULT_BACKBONE = "lenet"
+_PREFIX = "trunk."
+_UNTRAINED, _IMAGENET, _ZOO = "untrained", "imagenet", "cumulative"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trunk:
+    name: str  # for people; never a path
+    backbone: str
+    weights: Arrays = field(default_factory=dict)  # none if it is untrained
+    seed: int = 0  # of an untrained trunk, which is then the same in every fold
+    shape: tuple[int, ...] = ()  # of the input that it learnt from
+    representation: str | None = None
+    lineage: Sequence[Json] = ()
+    trained_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # digests
+
+    @property
+    def key(self) -> str:
+        """Equal for equal weights."""
+        return state_key(State(arrays=self.weights))
+
+    def __repr__(self) -> str:
+        """By content: it tells whether a job resumes."""
+        return f"Trunk({self.name!r}, {self.backbone!r}, {self.seed}, {self.key})"
+
+    def options(
+        self, patches: int | None, patch_size: int | None, rank_by: Ranking, align: bool
+    ) -> RepresentationOptions:
+        """Unless told otherwise, patches are as many and as large as those that the trunk learnt from."""
+        count, side = PatchSettings.patches, PatchSettings.patch_size
+        if len(self.shape) == 3 and self.representation != "image":
+            count, side = self.shape[:2]
+        return RepresentationOptions(
+            PatchSettings(patches or count, patch_size or side, rank_by=rank_by), align
+        )
+
+
+def untrained_trunk(backbone: str, seed: int) -> Trunk:
+    return Trunk("an untrained trunk", plugins.canonical_name("backbones", backbone), seed=seed)
+
+
+def _of_trunk(arrays: Arrays) -> Arrays:
+    return {name: array for name, array in arrays.items() if name.startswith(_PREFIX)}
+
+
+def read_trunk(folder: Path, name: str) -> Trunk:
+    """The trunk of a model's network; of several, the first with the largest share."""
+    model = Model.open(folder)
+    try:
+        networks = [member for member in model.config["members"] if "backbone" in member["classifier"]]
+        if not networks:
+            raise MsimgError(
+                f"{folder}: holds no network ({model.config.get('learner')}), and so no trunk; "
+                "train one with `msimg train --backbone lenet`, or use --from cumulative"
+            )
+        member = max(networks, key=lambda member: member["share"])
+        stored = _of_trunk(read_arrays(model.file(member["weights"]))[0])
+        return Trunk(
+            name,
+            plugins.canonical_name("backbones", member["classifier"]["backbone"]),
+            {key.removeprefix(_PREFIX): array.copy() for key, array in stored.items()},
+            shape=tuple(member["classifier"]["shape"]),
+            representation=member["preparation"]["name"],
+            lineage=model.config["lineage"],
+            trained_on=model.trained_on,
+        )
+    except (KeyError, TypeError) as failure:
+        raise MsimgError(f"{folder / CONFIG}: damaged ({failure!r}); copy the model again") from None
+
+
+def _name_of(source: str) -> str:
+    path = Path(source).resolve()
+    if path.parent.name == STAGES:
+        return f"stage {path.name} of {path.parent.parent.name}"
+    return source if "://" in source else path.name
+
+
+def open_trunk(source: str, backbone: str | None = None, seed: int = 0) -> Trunk:
+    """`source` is a MODEL argument, `untrained:BACKBONE` or `imagenet:BACKBONE`."""
+    backbone = backbone and plugins.canonical_name("backbones", backbone)
+    is_folder = (Path(source) / CONFIG).is_file()
+    origin, _, named = ("", "", "") if is_folder else source.lower().partition(":")
+    if origin == _UNTRAINED:
+        trunk = untrained_trunk(named or backbone or DEFAULT_BACKBONE, seed)
+    elif origin == _IMAGENET:
+        network = plugins.canonical_name("backbones", named or backbone or "resnet50")
+        trunk = Trunk(
+            "ImageNet", network, imagenet_weights(network), shape=(3, 224, 224), representation="image"
+        )
+    else:
+        source = f"{_ZOO}-{backbone}" if backbone and (origin, named) == (_ZOO, "") else source
+        trunk = read_trunk(resolve_model(source), _name_of(source))
+    if backbone and backbone != trunk.backbone:
+        raise UsageError(
+            f"--backbone {backbone}: the trunk of {source} is {trunk.backbone}; leave --backbone out"
+        )
+    return trunk
+
+
+def write_trunk(
+    folder: Path, member: Member, dataset: Dataset, lineage: Sequence[Json], trained_on: np.ndarray
+) -> None:
+    """Make `folder` a model with no head and no graph, which serves only as a `--from`."""
+    state, weights = member.classifier.state(), f"{MEMBERS}/trunk.safetensors"
+    (folder / MEMBERS).mkdir(parents=True, exist_ok=True)
+    write_arrays(folder / weights, _of_trunk(state.arrays))
+    write_arrays(folder / TRAINED_ON, {"digests": trained_on})
+    described = {
+        "preparation": {"name": member.preparation.name, "settings": {}},
+        "preparation_key": "",
+        "preparation_arrays": None,
+        "classifier": {key: state.settings[key] for key in ("name", "backbone", "shape")},
+        "onnx": None,
+        "weights": weights,
+        "share": 1.0,
+    }
+    write_config(folder, dataset, [described], lineage)
