@@ -6,27 +6,6 @@ import subprocess
 import sys
 
 from builders.models import CLASSES, column, new_spectrum, rows_in, save_spectrum, spectra_model
-from builders.processes import contents
-
-_NO_FORK = """
-import multiprocessing, os
-from msimg_cli.system import processes
-from msimg_cli import cli
-from msimg_cli.datasets.building import scheduling
-
-def no_fork():
-    raise AssertionError("Windows cannot fork")
-
-if __name__ == "__main__":
-    multiprocessing.set_start_method("spawn")
-    os.fork, processes.can_fork = no_fork, lambda: False
-    del os.preadv
-    scheduling._PROCESSES_FROM_BYTES = scheduling._BATCH_BYTES = 0
-    try:
-        cli.main()
-    finally:
-        print("workers:", len(multiprocessing.active_children()))
-"""
 
 
 def cohort(folder, labels=CLASSES, count=6):
@@ -34,16 +13,6 @@ def cohort(folder, labels=CLASSES, count=6):
     for number, name in enumerate(names):
         save_spectrum(folder / name, new_spectrum(number))
     return names
-
-
-def test_spawned_workers_bin_as_one_process_does(msimg, tmp_path):
-    cohort(tmp_path / "raw")
-    (tmp_path / "no_fork.py").write_text(_NO_FORK)
-    command = [sys.executable, tmp_path / "no_fork.py", "bin", tmp_path / "raw", "-o", tmp_path / "spawned"]
-    ended = subprocess.run([*command, "--jobs", "2"], capture_output=True, text=True)
-    assert ended.returncode == 0 and "workers: 2" in ended.stdout, ended.stderr
-    msimg("bin", tmp_path / "raw", "-o", tmp_path / "alone")
-    assert contents(tmp_path / "spawned") == contents(tmp_path / "alone")
 
 
 def test_a_cp1252_console_survives_any_name_and_files_are_utf8(installed_command, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 
 
 class ArrayFile:
-    """Threads may share it, and so may processes that are forked from this one. It closes its file."""
+    """Threads may share it. It closes its file."""
 
     def __init__(self, file: Any) -> None:
         self._file, self._lock = file, threading.Lock()
@@ -18,12 +18,9 @@ class ArrayFile:
     def read(self, offset: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         """Raises `EOFError` if the file ends too soon."""
         array = np.empty(shape, dtype)
-        if hasattr(os, "preadv"):  # forked processes would move each other's place in the file
-            count = os.preadv(self._file.fileno(), [array.data], offset)
-        else:
-            with self._lock:
-                self._file.seek(offset)
-                count = self._file.readinto(array.data)
+        with self._lock:
+            self._file.seek(offset)
+            count = self._file.readinto(array.data)
         if count < array.nbytes:
             raise EOFError
         return array

@@ -2,34 +2,42 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.extending import overload
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-class _QuickCache(FunctionCache):
-    """Loads machine code without first setting up the compiler, which is half of numba's start-up time.
-
-    This reaches into numba, so pyproject.toml holds it to the versions that it has been tested with.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 def compiled(function: F) -> F:
-    """Compile on first call, release the GIL, and keep the machine code where a folder is writable."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # a read-only installation with no home folder
-        dispatcher._cache = _QuickCache(function)
-    return cast(F, dispatcher)
+    """Compile on first call, release the GIL, and keep the machine code for later commands.
+
+    If numba's cache is damaged or cannot be written, the function is compiled afresh.
+    """
+    try:
+        kernel = numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # a read-only installation with no home folder
+        kernel = numba.njit(function, **_OPTIONS)
+
+    @wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        nonlocal kernel
+        try:
+            return kernel(*arguments, **named)
+        except Exception as failure:  # unpickling a damaged cache can raise anything
+            if tuple(map(numba.typeof, arguments)) in kernel.signatures and not isinstance(failure, OSError):
+                raise  # it was loaded, so the failure is the function's own
+        with suppress(OSError, RuntimeError):  # empty its cache, for the next command to fill
+            numba.njit(function, cache=True).recompile()
+        kernel = numba.njit(function, **_OPTIONS)
+        return kernel(*arguments, **named)
+
+    overload(call, _OPTIONS, strict=False)(lambda *_, **__: function)  # for calls from compiled code
+    return cast(F, call)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -7,15 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from msimg_cli.system import processes
 from msimg_cli.system.console import progress
 from msimg_cli.system.errors import UsageError
-from msimg_cli.system.memory import keep_freed_blocks
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# "forks" are "processes" that may be copies of this one, where that is safe. They get one core each.
 Workers = Literal["threads", "processes", "forks", "none"]
 
 
@@ -30,7 +27,6 @@ _pool = _Pool()
 
 def configure(jobs: int | None, cluster: str | None = None) -> None:
     """Set, for this process, how many cores work is spread over, and the Dask scheduler if any."""
-    keep_freed_blocks()
     _pool.jobs = jobs
     if cluster:
         try:
@@ -69,13 +65,11 @@ def on_cluster() -> bool:
 
 
 def forks_are_used() -> bool:
-    """Whether "forks" start at once, and not as new processes do."""
-    return processes.can_fork() and not on_cluster()
+    return False
 
 
 def _run_with(jobs: int | None, function: Callable[[T], R], item: T) -> R:
     """A Dask worker does not know how many others share its machine, so it takes one core unless told."""
-    keep_freed_blocks()
     _pool.jobs = jobs or _jobs_from_environment() or 1
     return function(item)
 
@@ -100,11 +94,12 @@ def on_threads(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Ite
 
 
 def _on_processes(function: Callable[[T], R], items: Sequence[T], jobs: int) -> Iterator[R]:
-    import joblib
+    if on_cluster():
+        return _pool.cluster.run(partial(_run_with, None, function, item) for item in items)
+    from msimg_cli.system.processes import on_processes
 
-    share = None if on_cluster() else max(1, job_count() // jobs)
-    tasks = (joblib.delayed(_run_with)(share, function, item) for item in items)
-    return _pool.cluster.run(tasks) if on_cluster() else processes.on_new_processes(tasks, jobs, share)
+    share = max(1, job_count() // jobs)
+    return on_processes((partial(_run_with, share, function, item) for item in items), jobs, share)
 
 
 def spread(
@@ -116,9 +111,7 @@ def spread(
     """
     jobs = min(job_count(), len(items), most or len(items))
     results: Iterator[R]
-    if workers == "forks" and jobs > 1 and forks_are_used():
-        results = processes.on_forks(partial(_run_with, 1, function), items, jobs)
-    elif workers in ("processes", "forks") and (jobs > 1 or on_cluster()):
+    if workers in ("processes", "forks") and (jobs > 1 or on_cluster()):
         results = _on_processes(function, items, jobs)
     else:
         results = on_threads(function, items, jobs if workers == "threads" else 1)
