@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import re
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +14,13 @@ import numpy as np
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.models.calibration import soften
+from msimg_cli.models.config_checks import SEAL, config_fault, sealed
 from msimg_cli.models.sample_summaries import outline
 from msimg_cli.plugins import State
 from msimg_cli.steps.chain import Preparation
 from msimg_cli.system.arrays import Arrays, copied, read_arrays
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.system.json_files import Json, read_versioned
+from msimg_cli.system.json_files import Json, read_json, read_versioned
 from msimg_cli.system.outputs import FolderKind, recover_folder
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from msimg_cli.models.novelty import Novelty
     from msimg_cli.models.runtime import Graph
 
-FORMAT, FORMAT_VERSION = "msimg-model", 1
+FORMAT, FORMAT_VERSION = "msimg-model", 2
 CONFIG, CARD, METRICS, PREDICTIONS, REPORT = (
     *("config.json", "README.md"),
     *("metrics.json", "predictions.csv", "report.html"),
@@ -40,14 +41,22 @@ MODEL_FOLDER = FolderKind(
     frozenset({CONFIG, CARD, METRICS, PREDICTIONS, REPORT, MEMBERS, STAGES, NOVELTY, TRAINED_ON}),
 )
 
-_REQUIRED = "kind", "classes", "binning", "members", "temperature", "lineage", "files"
-# Folders and a name of plain characters, none starting with a dot: no root, no drive, no "..".
-_INSIDE = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*", re.ASCII)
-
 
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _refuse_links(folder: Path) -> None:
+    """A model from elsewhere must not make msimg read, copy or publish this machine's other files."""
+    real = folder.resolve()
+    # The hub's cache keeps each file in `blobs`, and links to it from `snapshots/REVISION`.
+    homes = [real, real.parent.with_name("blobs")] if real.parent.name == "snapshots" else [real]
+    for path in folder.rglob("*"):
+        if path.is_symlink() and not any(map(Path(os.path.realpath(path)).is_relative_to, homes)):
+            raise MsimgError(
+                f"{path}: a link that leads out of the model's folder; put the file itself there"
+            )
 
 
 @dataclass(frozen=True)
@@ -64,21 +73,28 @@ class Model:
     folder: Path
     config: Json
     device: str = "cpu"
+    name: str = ""
 
     @classmethod
-    def open(cls, folder: Path, device: str = "cpu") -> Model:
+    def open(cls, folder: Path, device: str = "cpu", name: str = "") -> Model:
         recover_folder(folder, MODEL_FOLDER)
         if not (folder / CONFIG).is_file():
             raise MsimgError(f"{folder}: not a model folder; `msimg train` makes one")
-        config = read_versioned(folder / CONFIG, FORMAT, FORMAT_VERSION)
-        if missing := [key for key in _REQUIRED if not config.get(key)]:
-            raise MsimgError(
-                f"{folder / CONFIG}: damaged, it lacks {', '.join(missing)}; copy the model again"
-            )
-        for name in config["files"]:
-            if not _INSIDE.fullmatch(name):
-                raise MsimgError(f"{folder / CONFIG}: names a file outside the model's folder: {name}")
-        return cls(folder, config, device)
+        _refuse_links(folder)
+        is_first = (
+            isinstance(stored := read_json(folder / CONFIG), dict) and stored.get("format_version") == 1
+        )
+        config = read_versioned(folder / CONFIG, FORMAT, 1 if is_first else FORMAT_VERSION)
+        if fault := config_fault(config):
+            raise MsimgError(f"{folder / CONFIG}: {fault}; copy the model again")
+        return cls(folder, config, device, name or folder.resolve().name)
+
+    @cached_property
+    def identity(self) -> str:
+        """Such as "plasma@3fa81c07d2e4". Copies, published or not, share the part after the name."""
+        deciding = {key: self.config.get(key) for key in ("classes", "temperature", "threshold", "target")}
+        files = {name: digest for name, digest in self.config["files"].items() if name != METRICS}
+        return f"{self.name}@{sealed(deciding | files)[SEAL][:12]}"
 
     def file(self, name: str) -> Path:
         """The path of one of the model's files, once its content is known to be as saved."""

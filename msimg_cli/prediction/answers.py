@@ -86,6 +86,9 @@ class Answerer:
 
     def predictions(self, sources: Iterable[Source]) -> Iterator[Prediction]:
         """An input that cannot be used gives a prediction whose status is "error"."""
+        return (replace(one, model=self.model.identity) for one in self._predictions(sources))
+
+    def _predictions(self, sources: Iterable[Source]) -> Iterator[Prediction]:
         files: list[File] = []
         for source in sources:
             if isinstance(source, RawFile | BadInput):

@@ -85,6 +85,7 @@ def load_model(model: Input, device: Literal["cpu", "cuda"] = "cpu") -> Predicto
     """
     if device not in ("cpu", "cuda"):
         raise UsageError(f"unknown device {device!r}; choose cpu or cuda")
-    opened = Model.open(resolve_model(os.fspath(model)), device)
+    given = os.fspath(model)
+    opened = Model.open(resolve_model(given), device, given if "://" in given else Path(given).resolve().name)
     opened.load()
     return Predictor(opened)

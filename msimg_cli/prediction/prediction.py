@@ -25,6 +25,16 @@ class Prediction:
     message: str = ""
     source: Sample = field(default=Sample(""), repr=False)  # its row of the sheet, with the true label if any
     digests: tuple[str, ...] = field(default=(), repr=False)  # of its raw content
+    reason: str = ""  # why the status is not "ok"
+    acquired_at: str = ""  # ISO 8601, if the file says
+    model: str = ""  # its name and checksum
+    spot: str = ""  # on a MALDI plate, such as "A1"
+    x: int | None = None  # of a pixel
+    y: int | None = None
+    batch_used: str = ""  # the sample's batch, if the others in it had a say in the answer
+    value: float | None = None  # the predicted number, with its 90 % interval
+    lower: float | None = None
+    upper: float | None = None
 
     @classmethod
     def of(
@@ -45,4 +55,4 @@ class Prediction:
 
     @classmethod
     def failed(cls, sample: Sample, message: str) -> "Prediction":
-        return cls(sample.id, sample.file, "", None, "error", {}, message, sample)
+        return cls(sample.id, sample.file, "", None, "error", {}, message, sample, reason=message)

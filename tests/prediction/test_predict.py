@@ -28,6 +28,7 @@ from msimg_cli.prediction import answers
 from msimg_cli.system import parallel
 
 HEADER = "sample,file,label,confidence,status,p_class-01,p_class-02,p_class-03"
+HEADER += ",reason,acquired_at,model,spot,batch_used"
 
 
 def test_rows_are_in_input_order_with_the_most_probable_class(msimg, model, tmp_path):
@@ -68,7 +69,7 @@ def test_bad_files_are_error_rows_and_stop_nothing(msimg, model, tmp_path, jobs)
     outcome = msimg("predict", model, good[0], *bad, good[1], "--jobs", jobs, status=1)
     rows = rows_in(outcome.out)
     assert column(rows, "status") == ["ok", *["error"] * 5, "ok"]
-    assert list(rows[1].values()) == ["missing", str(bad[0]), "", "", "error", "", "", ""]
+    assert list(rows[1].values())[:8] == ["missing", str(bad[0]), "", "", "error", "", "", ""]
     assert [line.split(": ")[:2] for line in outcome.err.splitlines()] == [["error", str(f)] for f in bad]
 
 
