@@ -50,7 +50,8 @@ Protocol = Annotated[
 Folds = Annotated[int, Option(min=2, metavar="N", help="Folds of cv and holdout.")]
 Repeats = Annotated[int, Option(min=1, metavar="N", help="Splits of the repeated protocol.")]
 IgnoreGroups = Annotated[
-    bool, Option("--ignore-groups", help="Split single samples, as the papers do. This inflates the score.")
+    bool,
+    Option("--ignore-groups", help="Treat every sample as independent. Replicates then inflate the score."),
 ]
 GroupBy = Annotated[
     str | None,
@@ -59,6 +60,23 @@ GroupBy = Annotated[
 Permutations = Annotated[
     int,
     Option(min=0, metavar="N", help="Repeat the evaluation with N shuffles of the labels, for a p-value."),
+]
+Target = Annotated[
+    str | None, Option(metavar="COLUMN", help="Predict the number in this column, in place of the label.")
+]
+Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that counts as a positive result.")]
+Sensitivity = Annotated[
+    float | None, Option(metavar="X", help="Set the threshold to find this share of the positives, e.g. 0.9.")
+]
+Specificity = Annotated[
+    float | None, Option(metavar="X", help="Set the threshold to clear this share of the others, e.g. 0.95.")
+]
+Prevalence = Annotated[
+    float | None, Option(metavar="X", help="The share of positives in practice, for predictive values.")
+]
+Correct = Annotated[
+    Literal["auto", "none", "qc", "centre"],
+    Option(help="How batches are made alike. auto keeps what helps when batches are left out."),
 ]
 
 Representation = Annotated[

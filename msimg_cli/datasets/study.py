@@ -61,6 +61,22 @@ class Study:
         """For samples that come with no facts."""
         return cls.of([Sample(str(number)) for number in range(n_samples)])
 
+    @property
+    def has_values(self) -> bool:
+        """Whether a number is to be predicted, and not a class."""
+        return bool(np.isfinite(self.values).any())
+
+    @property
+    def strata(self) -> np.ndarray:
+        """What splits keep in balance, numbered from 0: the classes, or up to five ranges of the values."""
+        if not self.has_values:
+            return np.unique(self.labels.astype(str), return_inverse=True)[1]
+        # Each group lies in one range and each range has several groups, so that any can be held out.
+        members = np.unique(self.groups, return_inverse=True)[1]
+        means = np.bincount(members, self.values) / np.bincount(members)
+        ranks = np.argsort(np.argsort(means, kind="stable"))
+        return (ranks * np.clip(len(means) // 5, 1, 5) // len(means))[members]
+
     def without_targets(self) -> Study:
         return replace(self, labels=np.full(len(self), "", object), values=np.full(len(self), np.nan))
 

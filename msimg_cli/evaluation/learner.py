@@ -22,11 +22,12 @@ class Task:
     """One fit. The samples that will score it are not here."""
 
     training: Dataset  # holds every class; `training.groups` must be respected by any inner split
-    classes: Sequence[str]
+    classes: Sequence[str]  # none if the number in `training.study.values` is to be predicted
     seed: int
     title: str  # for progress lines: "fold 2/5"
     folder: Path  # for checkpoints; it exists, and outlives a kill
     validation: Dataset | None = None  # may pick the best epoch, in place of an inner split
+    new_batches: bool = False  # whether the model is meant for batches that it has not seen
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,11 @@ class Plan:
     ignore_groups: bool = False
     group_by: str | None = None
     permutations: int = 0
+    target: str | None = None  # the column of a number to predict, in place of the label
+    positive: str | None = None  # the class that the next three are about
+    sensitivity: float | None = None
+    specificity: float | None = None
+    prevalence: float | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,11 @@ import warnings
 
 import numpy as np
 
+from msimg_cli.datasets.study import Study
+
 Split = tuple[np.ndarray, np.ndarray]  # the positions to train on, and those held out
+_MOST_LOST = 0.25  # of a training part, because its subjects recur in the batches that are held out
+_CROSSED_FOLDS = 3
 
 
 def groups_per_class(targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -62,3 +66,49 @@ def k_folds(targets: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> l
             fold_of[groups == groups[own[0]]] = fold_of.max() + 1
     used = np.unique(fold_of[fold_of >= 0])
     return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in used]
+
+
+def batch_folds(study: Study, folds: int, seed: int) -> list[Split]:
+    """Folds in which no held-out sample shares a batch or a group with the training part.
+
+    Where a few subjects recur in other batches, their samples there are kept out of training. Where most do,
+    each third of the batches is held out with each third of the subjects, which makes up to nine folds.
+    A sample with no batch is never held out. There are no folds unless two classes can be scored.
+    """
+    strata, groups = study.strata, study.groups
+    known = np.flatnonzero(study.batches != "")
+    batches = np.unique(study.batches[known].astype(str), return_inverse=True)[1]
+    if not batches.any():
+        return []
+    classes = np.zeros_like(strata) if study.has_values else strata
+
+    def held_batches(count: int) -> list[np.ndarray]:
+        if count > batches.max():  # one each, which scikit-learn's dealing does not ensure
+            return [known[batches == batch] for batch in range(batches.max() + 1)]
+        return [known[held] for _, held in k_folds(classes[known], batches, count, seed)]
+
+    def split(batch: np.ndarray, subjects: np.ndarray) -> Split:
+        held = np.intersect1d(batch, subjects)
+        return np.setdiff1d(np.flatnonzero(~np.isin(groups, groups[held])), batch), held
+
+    splits = [split(batch, batch) for batch in held_batches(folds)]
+    if any(len(rest) < (1 - _MOST_LOST) * (len(study) - len(held)) for rest, held in splits):
+        shares = k_folds(strata, groups, _CROSSED_FOLDS, seed)
+        splits = [split(batch, share) for batch in held_batches(_CROSSED_FOLDS) for _, share in shares]
+    n_classes = len(np.unique(classes))
+    splits = [
+        (rest, held)
+        for rest, held in splits
+        if len(held) and len(rest) > 1 and len(np.unique(classes[rest])) == n_classes
+    ]
+    scored = {target for _, held in splits for target in np.unique(classes[held])}
+    return splits if len(scored) >= min(2, n_classes) else []
+
+
+def inner_folds(study: Study, folds: int, seed: int, new_batches: bool = False) -> list[Split]:
+    """Folds for a learner's own choices. For `new_batches` they leave batches out, if those allow it.
+
+    Every training part has every class. A sample is held out at most once, and some may never be.
+    """
+    by_batch = batch_folds(study, folds, seed) if new_batches else []
+    return by_batch or k_folds(study.strata, study.groups, folds, seed)
