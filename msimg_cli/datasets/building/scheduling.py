@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.inputs.sources import RawFile
-from msimg_cli.system.parallel import Workers, forks_are_used, on_cluster
+from msimg_cli.system.parallel import Workers, on_cluster
 
-# Starting each kind of worker takes about as long as binning this much on one core.
-_PROCESSES_FROM_BYTES, _FORKS_FROM_BYTES = 150_000_000, 10_000_000
+_PROCESSES_FROM_BYTES = 150_000_000  # starting them takes about as long as binning this much on one core
 _THREADS_FROM_FILE_BYTES = 2_000_000  # smaller files are mostly markup, which holds the GIL
 _TEXT_ON_THREADS = 100  # times as much: text is binned mostly outside the GIL
 _FILE_OVERHEAD_BYTES = 50_000
@@ -37,11 +36,8 @@ def batches_of(tasks: Sequence[Task], binning: Binning) -> list[list[Task]]:
 
 
 def workers_for(tasks: Sequence[Task]) -> Workers:
-    def work(text_discount: int) -> float:
-        return sum((t.size + _FILE_OVERHEAD_BYTES) / (text_discount if t.is_text else 1) for t in tasks)
-
-    repays_forks = forks_are_used() and work(1) > _FORKS_FROM_BYTES
-    if on_cluster() or repays_forks or work(_TEXT_ON_THREADS) > _PROCESSES_FROM_BYTES:
-        return "forks"
+    work = sum((t.size + _FILE_OVERHEAD_BYTES) / (_TEXT_ON_THREADS if t.is_text else 1) for t in tasks)
+    if on_cluster() or work > _PROCESSES_FROM_BYTES:
+        return "processes"
     is_large = (t.size * (_TEXT_ON_THREADS if t.is_text else 1) > _THREADS_FROM_FILE_BYTES for t in tasks)
     return "threads" if any(is_large) else "none"

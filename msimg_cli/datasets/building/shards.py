@@ -26,7 +26,6 @@ from msimg_cli.system.arrays import read_arrays, write_arrays, write_tiled
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.parallel import on_cluster, spread
 from msimg_cli.system.tiles import TiledMatrix
-from msimg_cli.tables.blocks import expect_characters
 
 _LEAST_PACKED = 8
 _PACK = "p"
@@ -143,7 +142,6 @@ def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> lis
     )
     work = list(filter(None, batches))
     left = [task for batch in work for task in batch]
-    expect_characters(sum(task.size for task in left if task.is_text))
     written = spread(partial(_write_batch, folder.absolute(), binning), work, workers_for(left), "binning")
     results |= zip((task.name for task in left), (s for shards in written for s in shards), strict=True)
     return [results[name] for name in names]

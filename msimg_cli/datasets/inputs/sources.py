@@ -27,9 +27,11 @@ class WideTable:
 
     path: Path
     samples: list[Sample]
-    mz: np.ndarray  # float64, not decreasing; 1, 2, 3... where the features have names but no m/z
-    intensities: TiledMatrix  # all finite
+    mz: np.ndarray  # float64, not decreasing; 1, 2, 3... unless every feature has an m/z
+    intensities: TiledMatrix  # finite, or in a feature table NaN for a missing value
     feature_names: tuple[str, ...] = ()  # of a feature table, where m/z alone does not name a column
+    feature_mz: tuple[float | None, ...] = ()  # of each named feature; None where the table does not say
+    feature_rt_s: tuple[float | None, ...] = ()
 
 
 @dataclass(frozen=True)
