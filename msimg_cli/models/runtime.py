@@ -11,15 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.datasets.stack import Stack
-from msimg_cli.models.stem import Stem, find_stem, only_stem, without_stem
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.parallel import job_count
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _LEAST_BATCH_CELLS, _MOST_BATCH_CELLS = 1 << 16, 1 << 21
 _SMALL_GRAPH_BYTES = 1 << 20  # below this, starting threads costs more than they save
-_SPARSE_BELOW = 0.2  # the share of non-zero cells at which the dense stem is as quick
 
 _Runner = Callable[[Sequence[Any]], np.ndarray]
 
@@ -59,33 +56,17 @@ def _start(content: bytes, device: str) -> _Runner:
     name = session.get_inputs()[0].name
 
     def run(features: Sequence[Any]) -> np.ndarray:
-        rows = [np.ascontiguousarray(feature, np.float32) for feature in features]
-        return session.run(None, {name: rows[0][None] if len(rows) == 1 else np.stack(rows)})[0]
+        batch = np.asarray(features[0])[None] if len(features) == 1 else features  # a large one is not copied
+        return session.run(None, {name: np.ascontiguousarray(batch, np.float32)})[0]
 
     return run
-
-
-def _start_split(content: bytes, stem: Stem) -> _Runner:
-    """The stem apart from the rest, so that it can skip the zeros of a sparse stack of patches."""
-    from msimg_cli.models.sparse_convolution import SparseConvolution
-
-    sparse = SparseConvolution.of(stem.weights, stem.bias, stem.stride, stem.pad)
-    dense, rest = (_start(part(content, stem), "cpu") for part in (only_stem, without_stem))
-
-    def convolve(feature: Any) -> np.ndarray:
-        if isinstance(feature, Stack) and len(feature.values) < _SPARSE_BELOW * math.prod(feature.shape):
-            return sparse(feature)
-        return dense([feature])[0].transpose(1, 2, 0)
-
-    return lambda features: rest([convolve(feature) for feature in features])
 
 
 class Graph:
     """One ONNX graph from a float32 batch to probabilities. Several threads may run it at once."""
 
     def __init__(self, content: bytes, device: str = "cpu") -> None:
-        stem = find_stem(content) if device == "cpu" else None
-        self._run = _start_split(content, stem) if stem else _start(content, device)
+        self._run = _start(content, device)
         # A small batch stays in a CPU's cache. A large one pays where the weights cannot.
         cells = len(content) // 16 if device == "cpu" else _MOST_BATCH_CELLS
         self._batch_cells = min(max(cells, _LEAST_BATCH_CELLS), _MOST_BATCH_CELLS)

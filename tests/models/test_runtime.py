@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
@@ -9,17 +7,15 @@ from onnx.reference import ReferenceEvaluator
 from builders.models import new_table, probabilities_in, rows_in
 from msimg_cli.datasets.stack import Stack
 from msimg_cli.models.runtime import Graph
-from msimg_cli.models.stem import find_stem
 from msimg_cli.system.errors import MsimgError
 
 
-def convolving_graph(shape, kernel, with_bias=True, **settings):
+def convolving_graph(shape, kernel):
     """Its output is every cell of one convolution."""
     random = np.random.default_rng(0)
-    arrays = {"w": random.normal(size=(5, shape[0] // settings.get("group", 1), kernel, kernel))}
-    arrays |= {"b": random.normal(size=5)} if with_bias else {}
+    arrays = {"w": random.normal(size=(5, shape[0], kernel, kernel)), "b": random.normal(size=5)}
     nodes = [
-        helper.make_node("Conv", ["x", *arrays], ["c"], kernel_shape=[kernel] * 2, **settings),
+        helper.make_node("Conv", ["x", *arrays], ["c"], kernel_shape=[kernel] * 2),
         helper.make_node("Flatten", ["c"], ["y"]),
     ]
     graph = helper.make_graph(
@@ -39,34 +35,14 @@ def random_stack(shape, density):
     return Stack(shape, counts.astype(np.uint16), columns.astype(np.uint16), lines[lines != 0])
 
 
-def assert_as_the_reference(graph, shape):
+def test_sparse_and_dense_patches_give_what_the_reference_gives():
+    shape = 10, 9, 9
+    graph = convolving_graph(shape, 3)
     stacks = [random_stack(shape, density) for density in (0, 0.1, 0.9)]
     (expected,) = ReferenceEvaluator(graph).run(None, {"x": np.array(stacks, np.float32)})
     loaded = Graph(graph.SerializeToString())
     assert_allclose(loaded.run(stacks), expected, atol=2e-4)
     assert_allclose(loaded.run([np.asarray(stacks[1])])[0], expected[1], atol=2e-4)
-
-
-@given(
-    shape=st.tuples(st.integers(8, 20), st.integers(7, 16), st.integers(7, 16)),
-    kernel=st.integers(1, 7),
-    stride=st.integers(1, 4),
-    pad=st.integers(0, 3),
-    with_bias=st.booleans(),
-)
-def test_the_sparse_stem_equals_the_convolution(shape, kernel, stride, pad, with_bias):
-    graph = convolving_graph(shape, kernel, with_bias, strides=[stride] * 2, pads=[pad] * 4)
-    assert find_stem(graph.SerializeToString()) is not None
-    assert_as_the_reference(graph, shape)
-
-
-@pytest.mark.parametrize(
-    "settings", [{"dilations": [2, 2]}, {"group": 5}, {"strides": [1, 2]}, {"pads": [0, 1, 1, 0]}]
-)
-def test_any_other_convolution_is_left_to_onnx_runtime(settings):
-    graph = convolving_graph((10, 9, 9), 3, **{"strides": [1, 1], "pads": [1] * 4} | settings)
-    assert find_stem(graph.SerializeToString()) is None
-    assert_as_the_reference(graph, (10, 9, 9))
 
 
 def test_what_is_no_graph_is_refused():
