@@ -65,7 +65,9 @@ def run(
 
     predictor = load_model(model, device)
     rows = Rows(
-        predictor.classes, format or ("jsonl" if output and output.suffix.lower() == ".jsonl" else "csv")
+        predictor.classes,
+        format or ("jsonl" if output and output.suffix.lower() == ".jsonl" else "csv"),
+        per_scan,
     )
     if watch:
         from msimg_cli.prediction.answers import Answerer

@@ -1,15 +1,16 @@
 """Arrays that are needed again later, in memory that does not grow with their number."""
 
 import errno
+import os
 import tempfile
+import threading
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from msimg_cli.system.array_file import ArrayFile
 
 IN_MEMORY_BYTES = 128 << 20
 
@@ -32,6 +33,29 @@ class _Spilled(NamedTuple):
     dtype: np.dtype
 
 
+class _TemporaryFile:
+    """Threads may share it. It is read and not mapped, because mapped pages would count as our memory."""
+
+    def __init__(self) -> None:
+        self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def read(self, offset: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        array = np.empty(shape, dtype)
+        with self._lock:
+            self._file.seek(offset)
+            self._file.readinto(array.data)
+        return array
+
+    def append(self, array: np.ndarray) -> int:
+        """Gives its offset."""
+        with self._lock:
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(np.ascontiguousarray(array).data)
+            self._file.flush()
+        return offset
+
+
 class ArrayCache(Sequence[Any]):
     """A list of arrays. Those past the first `IN_MEMORY_BYTES` lie in a temporary file."""
 
@@ -42,8 +66,8 @@ class ArrayCache(Sequence[Any]):
             self.append(array)
 
     @cached_property
-    def _file(self) -> ArrayFile:
-        return ArrayFile(tempfile.TemporaryFile())
+    def _file(self) -> _TemporaryFile:
+        return _TemporaryFile()
 
     def append(self, array: np.ndarray) -> int:
         """Gives its index."""

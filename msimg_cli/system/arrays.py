@@ -1,15 +1,21 @@
-"""Arrays in safetensors files. No pickle is ever written or loaded."""
+"""Arrays in safetensors files, with checksums. No pickle is ever written or loaded.
+
+safetensors itself can neither write an array a block at a time nor read part of one without mapping the file,
+which on Windows would pin the file's folder. No function here leaves a file open on Windows.
+"""
 
 import errno
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
-from msimg_cli.system.array_file import ArrayFile
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.json_files import Json, json_text
 from msimg_cli.system.outputs import atomic_file
@@ -17,7 +23,35 @@ from msimg_cli.system.tiles import TiledMatrix
 
 Arrays = dict[str, np.ndarray]
 
-_DTYPES = {"F": "f", "I": "i", "U": "u"}
+_CHECKED_BYTES = 1 << 16  # about this much has one checksum, so that a few rows can be checked alone
+_WRITTEN_AT_ONCE = 128  # such stretches
+
+
+class _Stored(NamedTuple):
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    checksums: list[str] | None  # files of format 1 have none
+
+
+def _rows_per_checksum(shape: Sequence[int], dtype: np.dtype) -> int:
+    return max(1, _CHECKED_BYTES // max(1, math.prod(shape[1:]) * dtype.itemsize))
+
+
+def _checksums(array: np.ndarray) -> list[str]:
+    rows, step = np.atleast_1d(array), _rows_per_checksum(array.shape, array.dtype)
+    return [xxh3_64_hexdigest(rows[start : start + step].data) for start in range(0, len(rows), step)]
+
+
+def _header_checksum(facts: Json, arrays: Mapping[str, np.ndarray | TiledMatrix | _Stored]) -> str:
+    layout = sorted((name, array.shape, array.dtype.str) for name, array in arrays.items())
+    return xxh3_64_hexdigest(json_text([facts, layout], None).encode())
+
+
+def _metadata(facts: Json, arrays: Mapping[str, np.ndarray | TiledMatrix], checksums: Json) -> dict[str, str]:
+    """It has one key, because safetensors writes several in a random order."""
+    own = {"_checksums": [_header_checksum(facts, arrays), checksums]}
+    return {"facts": json_text(facts | own, None)}
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], facts: Json | None = None) -> None:
@@ -26,80 +60,127 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], facts: Json | Non
     from safetensors.numpy import save_file
 
     # safetensors would silently scramble an array that is not C-contiguous.
-    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    metadata = {"facts": json_text(facts, indent=None)} if facts else None
+    plain = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    metadata = _metadata(facts or {}, plain, {name: _checksums(plain[name]) for name in sorted(plain)})
     with atomic_file(path) as draft:
         draft.touch()
         mode = draft.stat().st_mode
         try:
-            save_file(contiguous, draft, metadata)
+            save_file(plain, draft, metadata)
         except SafetensorError as failure:
             raise OSError(errno.EIO, str(failure), str(path)) from None
         draft.chmod(mode)  # safetensors writes files that only their owner may read
 
 
-def write_tiled(path: Path, name: str, matrix: TiledMatrix, facts: Json) -> None:
-    """`write_arrays` for one matrix, a block at a time, which safetensors cannot do."""
-    entry = {"dtype": "F32", "shape": matrix.shape, "data_offsets": [0, 4 * math.prod(matrix.shape)]}
-    header = json_text({"__metadata__": {"facts": json_text(facts, None)}, name: entry}, None).encode()
-    header += b" " * (-len(header) % 8)
+def write_tiled(
+    path: Path, name: str, matrix: TiledMatrix, facts: Json, others: Arrays | None = None
+) -> None:
+    """`write_arrays` for a matrix that need not fit in memory, and some small `others` of numbers."""
+    small = {key: np.asarray(array, order="C") for key, array in (others or {}).items()}
+    arrays: dict[str, np.ndarray | TiledMatrix] = {**small, name: matrix}
+    entries, end = {}, 0
+    for key, array in arrays.items():
+        start, end = end, end + math.prod(array.shape) * array.dtype.itemsize
+        code = f"{array.dtype.kind.upper()}{8 * array.dtype.itemsize}"
+        entries[key] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
+
+    def header(of_matrix: list[str]) -> bytes:
+        checksums = {key: _checksums(array) for key, array in small.items()} | {name: of_matrix}
+        text = json_text({"__metadata__": _metadata(facts, arrays, checksums), **entries}, None).encode()
+        text += b" " * (-len(text) % 8)
+        return len(text).to_bytes(8, "little") + text
+
+    step, found = _rows_per_checksum(matrix.shape, matrix.dtype), []
     with atomic_file(path) as draft, draft.open("wb") as file:
-        file.write(len(header).to_bytes(8, "little") + header)
-        file.writelines(block.data for block in matrix.blocks())
+        file.seek(len(header([xxh3_64_hexdigest(b"")] * -(-len(matrix) // step))))
+        file.writelines(array.data for array in small.values())
+        for start in range(0, len(matrix), step * _WRITTEN_AT_ONCE):
+            block = np.asarray(matrix[start : start + step * _WRITTEN_AT_ONCE])
+            found += _checksums(block)
+            file.write(block.data)
+        file.seek(0)
+        file.write(header(found))
 
 
 @contextmanager
 def _undamaged(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, LookupError):
-        raise _damaged(path) from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise MsimgError(f"{path}: damaged or cut short; copy or build it again") from None
 
 
-def _damaged(path: Path) -> MsimgError:
-    return MsimgError(f"{path}: damaged or cut short; copy or build it again")
-
-
-def _mapped(path: Path) -> tuple[dict[str, tuple[int, np.ndarray]], str]:
-    """Each array with its offset in the file, and the text of the facts."""
-    content = np.memmap(path, np.uint8, "r").view(np.ndarray)
-    start = 8 + int(content[:8].view("<u8")[0])
-    header = json.loads(content[8:start].tobytes())
-    metadata = header.pop("__metadata__", None) or {}
+def _read_header(path: Path) -> tuple[dict[str, _Stored], Json]:
+    with path.open("rb") as file:
+        size, start = os.fstat(file.fileno()).st_size, 8 + int.from_bytes(file.read(8), "little")
+        header = json.loads(file.read(start - 8) if start <= size else b"")
+    facts = json.loads((header.pop("__metadata__", None) or {}).get("facts", "{}"))
+    expected, checksums = facts.pop("_checksums", (None, dict.fromkeys(header)))
     arrays = {}
     for name, entry in header.items():
-        code = entry["dtype"]
-        dtype = "?" if code == "BOOL" else f"<{_DTYPES[code[0]]}{int(code[1:]) // 8}"
-        first, last = (start + offset for offset in entry["data_offsets"])
-        arrays[name] = first, content[first:last].view(dtype).reshape(entry["shape"])
-    return arrays, metadata.get("facts", "{}")
+        code, shape, (first, last) = entry["dtype"], tuple(entry["shape"]), entry["data_offsets"]
+        dtype = np.dtype("?" if code == "BOOL" else f"<{code[0].lower()}{int(code[1:]) // 8}")
+        if not 0 <= first <= last <= size - start or last - first != math.prod(shape) * dtype.itemsize:
+            raise ValueError(name)
+        arrays[name] = _Stored(start + first, shape, dtype, checksums[name])
+    if expected not in (None, _header_checksum(facts, arrays)):
+        raise ValueError("header")
+    return arrays, facts
 
 
-def read_arrays(path: Path, with_facts: bool = True) -> tuple[Arrays, Json]:
-    """The arrays of a safetensors file as read-only maps, which cost nothing until used, and its facts."""
+def _read(path: Path, stored: _Stored, mapped: bool) -> np.ndarray:
+    offset, shape, dtype, checksums = stored
+    if mapped:
+        array = np.memmap(path, dtype, "r", offset, shape).view(np.ndarray)
+    else:
+        array = np.fromfile(path, dtype, math.prod(shape), offset=offset).reshape(shape)
+        array.flags.writeable = False
+    if checksums is not None and _checksums(array) != checksums:
+        raise ValueError("checksum")
+    return array
+
+
+def read_facts(path: Path) -> Json:
+    """The facts of a safetensors file, without reading its arrays."""
     with _undamaged(path):
-        placed, facts = _mapped(path)
-        return {name: array for name, (_, array) in placed.items()}, json.loads(facts) if with_facts else {}
+        return _read_header(path)[1]
+
+
+def read_arrays(path: Path, with_facts: bool = True, names: Collection[str] = ()) -> tuple[Arrays, Json]:
+    """A safetensors file's read-only arrays (all, or those of `names` that it has), and its facts."""
+    with _undamaged(path):
+        stored, facts = _read_header(path)
+        return {
+            name: _read(path, one, mapped=os.name != "nt" and math.prod(one.shape) > _CHECKED_BYTES)
+            for name, one in stored.items()
+            if name in (names or stored)
+        }, facts
+
+
+def matrix_reader(path: Path, name: str) -> Callable[[int, int], np.ndarray]:
+    """A function from `first, stop` to those rows of one matrix in a safetensors file, read-only."""
+    with _undamaged(path):
+        offset, (n_rows, width), dtype, checksums = _read_header(path)[0][name]
+    step = _rows_per_checksum((n_rows, width), dtype) if checksums else 1
+
+    def rows(first: int, stop: int) -> np.ndarray:
+        with _undamaged(path):
+            if not 0 <= first <= stop <= n_rows:
+                raise IndexError(first)
+            low, high = first // step, -(-stop // step)
+            top, bottom = low * step, min(high * step, n_rows)
+            start = offset + top * width * dtype.itemsize
+            part = _Stored(start, (bottom - top, width), dtype, checksums and checksums[low:high])
+            return _read(path, part, mapped=False)[first - top : stop - top]
+
+    return rows
 
 
 def row_reader(path: Path, name: str) -> Callable[[int], np.ndarray]:
-    """What gives any row of one matrix in a safetensors file. It holds the file open."""
-    with _undamaged(path):
-        offset, matrix = _mapped(path)[0][name]
-        (n_rows, width), dtype = matrix.shape, matrix.dtype
-    file = ArrayFile(path.open("rb"))
-
-    def row(number: int) -> np.ndarray:
-        if not 0 <= number < n_rows:
-            raise _damaged(path)
-        try:
-            return file.read(offset + number * width * dtype.itemsize, (width,), dtype)
-        except EOFError:
-            raise _damaged(path) from None
-
-    return row
+    rows = matrix_reader(path, name)
+    return lambda number: rows(number, number + 1)[0].copy()
 
 
 def copied(arrays: Arrays) -> Arrays:
-    """Arrays that no longer hold their file open, which on Windows would pin its folder."""
+    """Arrays that may be changed, and no longer depend on their file."""
     return {name: array.copy() for name, array in arrays.items()}

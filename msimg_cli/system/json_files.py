@@ -31,11 +31,11 @@ def read_json(path: Path) -> Any:
 
 
 def read_versioned(path: Path, name: str, version: int) -> Json:
-    """Read one of the stored formats, which says its `format` and `format_version`."""
+    """Read one of the stored formats, which says its `format` and a `format_version` up to `version`."""
     stored = read_json(path)
     if not isinstance(stored, dict) or stored.get("format") != name:
         raise MsimgError(f"{path}: not an {name} file")
-    if stored.get("format_version") != version:
+    if stored.get("format_version") not in range(1, version + 1):
         raise MsimgError(
             f"{path}: format version {stored.get('format_version')}, "
             f"and this msimg reads {version}; upgrade msimg"

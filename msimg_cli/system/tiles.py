@@ -19,6 +19,7 @@ class TiledMatrix:
     spans: np.ndarray  # of each tile: its first sample, stop sample, first feature and stop feature
     rows: np.ndarray  # the samples in use, rising
     order: np.ndarray | None = None  # of the features, unless they are in order already
+    dtype = np.dtype(np.float32)
 
     @classmethod
     def of(cls, matrix: np.ndarray) -> "TiledMatrix":

@@ -7,6 +7,7 @@ import pytest
 
 from builders.hub import hub_in_use
 from msimg_cli import cli
+from msimg_cli.models.model import Model
 from msimg_cli.system.csv_files import write_csv
 
 
@@ -59,6 +60,13 @@ def study(tmp_path_factory):
     write_csv(study.table, [["sample", "label", "group", "batch", *range(100, 140)], *rows])
     assert cli.run(["bin", str(study.table), "-o", str(study.folder / "secret-dataset"), "--jobs", "1"]) == 0
     return study
+
+
+@pytest.fixture(autouse=True)
+def nameless(monkeypatch):
+    """Rows of a model and of its copy then differ only if the models do."""
+    identity = Model.identity.func
+    monkeypatch.setattr(Model, "identity", property(lambda self: identity(self).rpartition("@")[2]))
 
 
 @pytest.fixture

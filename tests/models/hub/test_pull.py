@@ -50,9 +50,9 @@ def test_the_command_honours_the_environment(hub, pushed, model, predict, study,
     assert refused.returncode == 1
     assert refused.stderr == f"error: {ADDRESS}: needs the hub, and HF_HUB_OFFLINE is set; unset it\n"
     assert not hub.requests
-    assert run().stdout == predict(model).out
+    assert run().stdout.replace(ADDRESS + "@", "") == predict(model).out
     hub.stop()
-    assert run(HF_HUB_OFFLINE="1").stdout == predict(model).out
+    assert run(HF_HUB_OFFLINE="1").stdout.replace(ADDRESS + "@", "") == predict(model).out
 
 
 def test_a_branch_stays_where_it_was_until_it_is_pulled(hub, pushed, study, model, msimg, predict):
