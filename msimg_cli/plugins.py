@@ -31,7 +31,6 @@ TRAINING_PACKAGES = {
     "torchvision",
     "sklearn",
     "threadpoolctl",
-    "onnx",
     "matplotlib",
     "jinja2",
     "psutil",

@@ -8,11 +8,9 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.run import Run
 from msimg_cli.patches.density import TILE, Cells, tile_density, tile_maxima
 from msimg_cli.patches.settings import PatchSettings
+from msimg_cli.steps.memo import each_once
 from msimg_cli.system.compiled import compiled
 from msimg_cli.system.errors import MsimgError
-
-# A run's candidates depend on no other run, so folds and the points of a sweep share them.
-_remembered: dict[tuple[object, ...], np.ndarray] = {}
 
 
 @compiled
@@ -110,9 +108,5 @@ def find_candidates(run: Run, settings: PatchSettings) -> np.ndarray:
 
 def candidates_of(dataset: Dataset, settings: PatchSettings) -> list[np.ndarray]:
     """The candidates of each run."""
-    context = dataset.binning, dataset.step_name, replace(settings, patches=1, min_peaks=1, rank_by="mean")
-    keys = [(entry.digest, entry.shard, *context) for entry in dataset.entries]
-    new = [index for index, key in enumerate(keys) if key not in _remembered]
-    found = dataset.subset(new).each(find_candidates, settings, title="finding candidates")
-    _remembered.update(zip((keys[index] for index in new), found, strict=True))
-    return [_remembered[key] for key in keys]
+    relevant = replace(settings, patches=1, min_peaks=1, rank_by="mean")  # the points of a sweep share them
+    return list(each_once(dataset, find_candidates, relevant, title="finding candidates"))

@@ -1,6 +1,7 @@
-"""Retention-time alignment: each run is warped, smoothly, onto a reference made from training runs."""
+"""Retention-time alignment: each run is warped, smoothly, onto a typical training run."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.study import Block
 from msimg_cli.datasets.time_grid import average_rows
 from msimg_cli.plugins import State
+from msimg_cli.steps.memo import each_once
 from msimg_cli.steps.runs.pooling import pool
 from msimg_cli.steps.step import Step
 
@@ -60,29 +62,22 @@ def _shifts(profile: np.ndarray, reference: np.ndarray) -> np.ndarray:
     return np.interp(rows, knots, lags[path] + between)
 
 
-def _warped(profile: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    positions = np.clip(np.arange(len(profile)) + shifts, 0, len(profile) - 1)
-    below, share = positions.astype(np.int64), (positions % 1)[:, None]
-    return profile[below] * (1 - share) + profile[np.minimum(below + 1, len(profile) - 1)] * share
-
-
 @dataclass(frozen=True)
 class Alignment(Step):
-    reference: np.ndarray  # float16: a mean of training runs' profiles, at their median timing
+    reference: np.ndarray  # float16: the profile of a typical training run
     n_rows: int
 
     @classmethod
     def fit(cls, training: Dataset) -> "Alignment":
-        n_rows = training.binning.n_rows
-        chosen = np.unique(np.linspace(0, len(training) - 1, _REFERENCE_RUNS).astype(np.int64))
-        profiles = np.stack(list(training.subset(chosen).each(_profile, n_rows)))
-        # Start from the most typical run: a plain mean would hold each peak several times.
-        reference = profiles[np.argmax((profiles * profiles.sum(axis=0)).sum(axis=(1, 2)))]
-        for _ in range(2):
-            shifts = np.array([_shifts(profile, reference) for profile in profiles])
-            shifts -= np.median(shifts, axis=0)
-            reference = np.mean([_warped(*pair) for pair in zip(profiles, shifts, strict=True)], axis=0)
-        return cls((reference / (np.linalg.norm(reference) or 1)).astype(np.float16), n_rows)
+        """Of the more typical half of the runs, the first by hash is the reference.
+
+        Most folds then choose the same one, and share the work of aligning to it.
+        """
+        n_rows, chosen = training.binning.n_rows, np.argsort(training.digests)[:_REFERENCE_RUNS]
+        profiles = np.stack(list(each_once(training.subset(chosen), _profile, n_rows)))
+        flat = profiles.reshape(len(profiles), -1)
+        likeness = flat @ flat.sum(axis=0)
+        return cls(profiles[np.argmax(likeness >= np.median(likeness))].astype(np.float16), n_rows)
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> "Alignment":
@@ -102,6 +97,9 @@ class Alignment(Step):
         return list(map(self.apply, block.samples))
 
     def apply(self, run: Run) -> Run:
+        return self.warp_of(run)(run)
+
+    def warp_of(self, run: Run) -> Callable[[Run], Run]:
         """Rows from beyond the run's ends repeat its first or last: empty ones would betray the drift."""
         rows = np.clip(self.source_rows(run), 0, run.shape[0] - 1)
-        return average_rows(run, np.arange(run.shape[0]), rows, rows + 1)
+        return lambda any_run: average_rows(any_run, np.arange(run.shape[0]), rows, rows + 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from msimg_cli.system.json_files import json_text
 if TYPE_CHECKING:
     from msimg_cli.datasets.dataset import Dataset
 
-_REPRESENTATION = "representation"
+REPRESENTATION, REPRESENTED = "representation", "represented"  # a stage, and the place just after it
+_CACHED_CELLS = 1 << 16  # arithmetic is quickest on arrays that fit the processor's cache
 _ONE_UNKNOWN = Study.unknown(1)
 
 
@@ -33,6 +34,15 @@ def state_key(state: State) -> str:
     for name, array in sorted(state.arrays.items()):
         digest.update(name.encode() + np.asarray(array).tobytes())
     return digest.hexdigest()
+
+
+def _stages(start: str = "", until: str = "") -> list[str]:
+    names = [*BEFORE_REPRESENTATION, REPRESENTATION, REPRESENTED, *AFTER_REPRESENTATION]
+    return names[names.index(start) if start else 0 : names.index(until) if until else None]
+
+
+def _through(dataset: Dataset, step: Step) -> Dataset:
+    return dataset.mapped(step.transform, state_key(step.state()))
 
 
 def check_accepts(name: str, dataset: Dataset) -> None:
@@ -64,7 +74,7 @@ class Preparation:
         steps = {}
         for step_name in filter(wanted.get, BEFORE_REPRESENTATION):
             step = steps[step_name] = step_class(step_name).fit(training)
-            training = training.mapped(step.transform, state_key(step.state()))
+            training = _through(training, step)
         return cls(name, plugins.load("representations", name).fit(training, options), steps)
 
     def with_step(self, name: str, step: Step) -> Preparation:
@@ -79,33 +89,51 @@ class Preparation:
     def uses_batches(self) -> bool:
         return any(step.uses_batches for step in self.steps.values())
 
-    def for_batches(self, blocks: Callable[[], Iterable[Block]]) -> Preparation:
-        """The chain that is to transform the samples of `blocks`: whole batches, with QCs and blanks."""
+    def for_batches(self, blocks: Callable[[], Iterable[Block]], start: str = "") -> Preparation:
+        """The chain that is to transform the samples of `blocks`: whole batches, with QCs and blanks.
+
+        With `start`, the blocks have already passed through the stages before the one of that name.
+        """
         chain = self
-        for name in [*BEFORE_REPRESENTATION, *AFTER_REPRESENTATION]:
+        for name in _stages(start):
             if name in self.steps and self.steps[name].uses_batches:
-                unlabelled = partial(chain._unlabelled_inputs, name, blocks)
+                unlabelled = partial(chain._unlabelled_inputs, blocks, start, name)
                 chain = chain.with_step(name, self.steps[name].for_batches(unlabelled))
         return replace(chain, knows_batches=True)
 
     def for_dataset(self, dataset: Dataset) -> Preparation:
         if self.knows_batches or not self.uses_batches:
             return self
-        return self.for_batches(dataset.with_controls().blocks)
+        whole = dataset.with_controls()
+        if self.takes_datasets(whole):
+            return self.for_batches(partial(self.represented, whole), REPRESENTED)
+        return self.for_batches(whole.blocks)
 
-    def _unlabelled_inputs(self, name: str, blocks: Callable[[], Iterable[Block]]) -> Iterator[Block]:
+    def takes_datasets(self, dataset: Dataset) -> bool:
+        """Whether the representation is quicker given a whole dataset, as it remembers work on each run."""
+        return dataset.kind == "runs" and hasattr(self.representation, "transform_dataset")
+
+    def represented(self, dataset: Dataset) -> Iterator[Block]:
+        """Each sample after the representation, if it `takes_datasets`."""
+        for name in BEFORE_REPRESENTATION:
+            if step := self.steps.get(name):
+                dataset = _through(dataset, step)
+        for index, vector in enumerate(cast(Any, self.representation).transform_dataset(dataset)):
+            yield Block.of([vector], dataset.study[index : index + 1])
+
+    def _unlabelled_inputs(
+        self, blocks: Callable[[], Iterable[Block]], start: str, until: str
+    ) -> Iterator[Block]:
         for block in blocks():
             study = block.study.without_targets()
-            yield Block.of(self.transform_block(Block(block.samples, study), until=name), study)
+            yield Block.of(self.transform_block(Block(block.samples, study), until, start), study)
 
-    def transform_block(self, block: Block, until: str = "") -> Any:
-        """The model's input for each sample, or with `until`, the input of the step of that name."""
+    def transform_block(self, block: Block, until: str = "", start: str = "") -> Any:
+        """The model's input for each sample. With `start` or `until`, only the stages between them run."""
         if isinstance(block.samples[0], Stack):
             return block.samples
-        for name in [*BEFORE_REPRESENTATION, _REPRESENTATION, *AFTER_REPRESENTATION]:
-            if name == until:
-                break
-            if name == _REPRESENTATION:
+        for name in _stages(start, until):
+            if name == REPRESENTATION:
                 block = Block.of(self._represent(block.samples), block.study)
             elif name in self.steps:
                 block = Block.of(self.steps[name].transform(block), block.study)
@@ -113,7 +141,8 @@ class Preparation:
 
     def _represent(self, samples: Any) -> Any:
         if many := getattr(self.representation, "transform_many", None):
-            return many(samples)
+            size = max(1, _CACHED_CELLS // samples.shape[1])
+            return np.concatenate([many(samples[at : at + size]) for at in range(0, len(samples), size)])
         return list(map(self.representation.transform, samples))
 
     def transform(self, sample: Any) -> np.ndarray | Stack:

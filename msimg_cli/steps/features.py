@@ -9,7 +9,7 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.stack import Stack
-from msimg_cli.steps.chain import Preparation
+from msimg_cli.steps.chain import REPRESENTED, Preparation
 from msimg_cli.system.array_cache import ArrayCache
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.parallel import spread
@@ -67,6 +67,10 @@ def each_prepared(preparation: Preparation, dataset: Dataset) -> Iterator[Any]:
 def prepared_blocks(preparation: Preparation, dataset: Dataset) -> Iterator[Any]:
     """The model's inputs, a block at a time: a (samples, features) array where they are vectors."""
     preparation = preparation.for_dataset(dataset)
+    if preparation.takes_datasets(dataset):
+        return (
+            preparation.transform_block(one, start=REPRESENTED) for one in preparation.represented(dataset)
+        )
 
     def transform(part: slice) -> Any:
         block = dataset.block(part)

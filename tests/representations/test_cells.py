@@ -30,3 +30,19 @@ def test_cells_grow_on_a_large_grid(tmp_path, monkeypatch):
     monkeypatch.setattr(cells, "MOST_POOLED", 100)
     fitted = Cells.fit(runs_dataset(tmp_path, np.ones((2, 40, 60)), "ab"), OPTIONS)
     assert (fitted.row_step, fitted.column_step, len(fitted.kept)) == (4, 6, 100)
+
+
+def test_every_way_to_a_vector_agrees_on_runs_with_a_noise_floor(tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "MOST_KEPT", 200)
+    runs = np.random.default_rng(0).lognormal(3, 1, (4, 40, 300)).astype(np.float32)
+    dataset = runs_dataset(tmp_path, runs, "abab")
+    fitted = Cells.fit(dataset, OPTIONS)
+    one_by_one = [fitted.transform(dataset.load(index)) for index in range(4)]
+    np.testing.assert_allclose(list(fitted.transform_dataset(dataset)), one_by_one, rtol=1e-6)
+    assert (one_by_one[0] == one_by_one[0].min()).sum() > 1  # the floor
+
+    change = np.zeros((40, 300), np.float32)
+    row, column = divmod(int(fitted.kept[one_by_one[0].argmax()]), 100)
+    change[2 * row, 3 * column] = 500
+    changed = fitted.transform_changed(dataset.load(0))(run_from_dense(change))
+    np.testing.assert_allclose(changed, fitted.transform(run_from_dense(runs[0] + change)), rtol=1e-5)

@@ -38,3 +38,11 @@ def test_wide_peaks_are_sampled_less_often(tmp_path, peak_sd, halvings):
     dataset = spectra_dataset(tmp_path, counts, "ab" * 10)
     fitted = Stabilised.fit(dataset, RepresentationOptions(extra={"view": "bands"}))
     assert Stabilised.restore(fitted.state(), dataset.binning) == Stabilised("bands", halvings)
+
+
+@given(st.sampled_from(VIEWS), st.integers(0, 2), st.integers(1, 450))
+def test_a_spectrum_does_not_depend_on_its_block(view, halvings, n_columns):
+    spectra = np.random.default_rng(0).poisson([[0], [0.5], [90]], (3, n_columns)).astype(np.float32)
+    stabilised = Stabilised(view, halvings)
+    alone = list(map(stabilised.transform, spectra))
+    np.testing.assert_allclose(stabilised.transform_many(spectra), alone, atol=1e-5)

@@ -15,8 +15,8 @@ def drifted(shift, bend, seed):
     return np.where(dense > 10, dense, 0)
 
 
-def test_a_new_run_is_brought_to_the_training_runs_median_timing(tmp_path):
-    training = [drifted(shift, 0, seed) for seed, shift in enumerate([-6, -2, 0, 3, 7])]
+def test_a_new_run_is_brought_to_the_timing_of_a_typical_training_run(tmp_path):
+    training = [drifted(shift, 0, seed) for seed, shift in enumerate([-9, 0, 0, 0, 12])]
     dataset = runs_dataset(tmp_path / "runs", training, "aaaaa")
     alignment = Alignment.restore(Alignment.fit(dataset).state(), dataset.binning)
     for shift, bend in [(0, 0), (14, 0), (-9, -8), (5, 12)]:

@@ -1,6 +1,7 @@
 """The whole run as one vector: the cube roots of its sums in cells of time × m/z."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -11,21 +12,50 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.subsampling import thinned
 from msimg_cli.plugins import RepresentationOptions, State
-from msimg_cli.steps.runs.pooling import pool
+from msimg_cli.steps.memo import each_once
+from msimg_cli.steps.runs.pooling import pool, pooled_shape
+from msimg_cli.system.compiled import compiled
 
 _CELL_SECONDS, _CELL_DA = 40.0, 0.1
 MOST_POOLED, MOST_KEPT = 1 << 23, 1 << 18
-_SURVEYED_RUNS = 32
+_CHOOSING_RUNS = 32
+_FLOOR_STRIDE = 61  # every so many cells set the noise floor; a prime, so that all m/z have a say
 
 
-def _unit_roots(sums: np.ndarray) -> np.ndarray:
+def _unit(roots: np.ndarray) -> np.ndarray:
     """With a mean magnitude of 1, so that the amount injected drops out."""
-    roots = np.cbrt(sums)
     return roots / (np.abs(roots).mean() or np.float32(1))
 
 
-def _all_cells(run: Run, row_step: int, column_step: int, n_rows: int) -> np.ndarray:
-    return np.abs(_unit_roots(pool(run, row_step, column_step, n_rows).ravel()))
+def _noise_floor(sums: np.ndarray, strongest: int | None) -> np.float32:
+    """About the sum that `strongest` cells exceed, or 0 if fewer than that hold any signal."""
+    if strongest is None or len(sums) <= strongest:
+        return np.float32(0)
+    return max(np.sort(sums[::_FLOOR_STRIDE])[-1 - strongest // _FLOOR_STRIDE], np.float32(0))
+
+
+def _strong_cells(run: Run, row_step: int, column_step: int, n_rows: int, strongest: int) -> np.ndarray:
+    """Two int32 rows: the positions of the cells above the floor, and the bits of their float32 roots.
+
+    The last column holds the floor's root.
+    """
+    sums = pool(run, row_step, column_step, n_rows).ravel()
+    floor = _noise_floor(sums, strongest)
+    positions = np.flatnonzero(sums > floor if floor else sums != 0)
+    roots = np.cbrt(np.append(sums[positions], floor))
+    return np.stack([np.append(positions, 0).astype(np.int32), roots.view(np.int32)])
+
+
+@compiled
+def _add_above_floor(positions: np.ndarray, roots: np.ndarray, weight: float, total: np.ndarray) -> None:
+    for cell in range(len(roots) - 1):
+        total[np.uint64(positions[cell])] += (abs(roots[cell]) - roots[-1]) * weight
+
+
+@compiled
+def _place(positions: np.ndarray, roots: np.ndarray, places: np.ndarray, vector: np.ndarray) -> None:
+    for cell in range(len(roots) - 1):
+        vector[np.uint64(places[np.uint64(positions[cell])])] = roots[cell]
 
 
 @dataclass(frozen=True)
@@ -33,6 +63,7 @@ class Cells:
     """Keeps the cells with most signal in the training runs, in which every class counts alike.
 
     `options.extra` may give `cell_seconds` and `cell_da`. Cells grow where their grid would be very large.
+    In a run with more than `strongest` cells of signal, the weaker ones are noise and all count the same.
     """
 
     accepts: ClassVar = "runs"
@@ -40,27 +71,60 @@ class Cells:
     column_step: int
     n_rows: int
     kept: np.ndarray  # int32 positions in the flattened grid
+    strongest: int | None = None
 
     @classmethod
     def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
-        binning = training.binning
+        binning, strongest = training.binning, 2 * MOST_KEPT
         row_step = max(1, round(options.extra.get("cell_seconds", _CELL_SECONDS) / binning.row_period_s))
         column_step = max(1, round(options.extra.get("cell_da", _CELL_DA) / binning.bin_size_da))
         excess = binning.n_rows / row_step * binning.n_bins / column_step / MOST_POOLED
         if excess > 1:
             row_step, column_step = (math.ceil(step * math.sqrt(excess)) for step in (row_step, column_step))
-        surveyed = thinned(training, _SURVEYED_RUNS).each(_all_cells, row_step, column_step, binning.n_rows)
-        total = sum(surveyed, np.zeros((), np.float32))
-        count = int(np.clip(np.count_nonzero(total), 1, MOST_KEPT))
-        strongest = np.argpartition(-total, count - 1)[:count]
-        return cls(row_step, column_step, binning.n_rows, np.sort(strongest).astype(np.int32))
+        shape = pooled_shape((binning.n_rows, binning.n_bins), row_step, column_step)
+        total, choosing = np.zeros(math.prod(shape), np.float32), thinned(training, _CHOOSING_RUNS)
+        for positions, bits in each_once(
+            choosing, _strong_cells, row_step, column_step, binning.n_rows, strongest
+        ):
+            roots = bits.view(np.float32)
+            _add_above_floor(positions, roots, 1 / (float(np.abs(roots).sum()) or 1), total)
+        kept = np.flatnonzero(total > 0) if total.any() else np.zeros(1, np.int64)
+        if len(kept) > MOST_KEPT:
+            kept = np.sort(kept[np.argpartition(total[kept], -MOST_KEPT)[-MOST_KEPT:]].astype(np.int32))
+        return cls(row_step, column_step, binning.n_rows, kept.astype(np.int32), strongest)
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> Self:
         return cls(**state.settings, n_rows=binning.n_rows, kept=state.arrays["kept"])
 
     def state(self) -> State:
-        return State({"row_step": self.row_step, "column_step": self.column_step}, {"kept": self.kept})
+        settings = {"row_step": self.row_step, "column_step": self.column_step, "strongest": self.strongest}
+        return State(settings, {"kept": self.kept})
+
+    def _sums(self, run: Run) -> tuple[np.ndarray, np.float32]:
+        sums = pool(run, self.row_step, self.column_step, self.n_rows).ravel()
+        return sums[self.kept], _noise_floor(sums, self.strongest)
+
+    @staticmethod
+    def _vector(sums: np.ndarray, floor: np.float32) -> np.ndarray:
+        return _unit(np.cbrt(np.maximum(sums, floor) if floor else sums))
 
     def transform(self, sample: Run) -> np.ndarray:
-        return _unit_roots(pool(sample, self.row_step, self.column_step, self.n_rows).ravel()[self.kept])
+        return self._vector(*self._sums(sample))
+
+    def transform_changed(self, sample: Run) -> Callable[[Run], np.ndarray]:
+        """What gives the vector of `sample` plus a small run of changes, without summing it all again."""
+        sums, floor = self._sums(sample)
+        return lambda change: self._vector(sums + self._sums(change)[0], floor)
+
+    def transform_dataset(self, dataset: Dataset) -> Iterator[np.ndarray]:
+        """`transform` of each run, from the cells that `fit` has already summed."""
+        shape = pooled_shape((self.n_rows, dataset.binning.n_bins), self.row_step, self.column_step)
+        places = np.zeros(math.prod(shape), np.int32)  # in the vector, counted from 1; 0 takes the rest
+        places[self.kept] = np.arange(1, len(self.kept) + 1)
+        grid = self.row_step, self.column_step, self.n_rows, self.strongest
+        for positions, bits in each_once(dataset, _strong_cells, *grid):
+            roots = bits.view(np.float32)
+            vector = np.full(len(self.kept) + 1, roots[-1])
+            _place(positions, roots, places, vector)
+            yield _unit(vector[1:])

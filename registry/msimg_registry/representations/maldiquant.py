@@ -10,11 +10,11 @@ import xxhash
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.plugins import RepresentationOptions, State
+from msimg_cli.steps.memo import Memo
 from msimg_cli.steps.spectra.peak_detection import local_maxima, mad_noise
 from msimg_cli.steps.spectra.snip import snip_baseline
 from msimg_cli.steps.spectra.warping import warp
 from msimg_cli.system.errors import MsimgError
-from msimg_registry.representations.memo import Memo
 
 SNIP_REACH, PEAK_REACH = 100, 5  # points
 REFERENCE_SNR, PEAK_SNR = 2, 3
@@ -62,7 +62,10 @@ class _Detector:
         def detect() -> np.ndarray:
             return peaks_of(at_unit_area(without_baseline(logarithm(spectrum)), self.mz), self.mz)
 
-        return _memo.get(xxhash.xxh3_128_intdigest(spectrum.tobytes(), self._axis_key), detect, keep)
+        key = xxhash.xxh3_128_intdigest(spectrum.tobytes(), self._axis_key)
+        if key in _memo:
+            return _memo[key]
+        return _memo.put(key, detect()) if keep else detect()
 
 
 def aligned_peaks(peaks: np.ndarray, reference_mz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

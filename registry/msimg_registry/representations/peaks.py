@@ -9,15 +9,12 @@ from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.run import Run
 from msimg_cli.plugins import RepresentationOptions, State
+from msimg_cli.steps.memo import each_once
 from msimg_cli.steps.runs.chromatographic_peaks import find_peaks
 from msimg_cli.steps.runs.peak_windows import common_windows, window_areas
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.system.parallel import spread
-from msimg_registry.representations.memo import Memo
 
 UNIT_BINS_DA = 0.5  # in finer bins one ion strays into its neighbours; in these a neighbour is another ion
-
-_memo = Memo()
 
 
 def _root_shares(run: Run, windows: np.ndarray) -> np.ndarray:
@@ -36,22 +33,15 @@ class Peaks:
 
     @classmethod
     def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
-        reach, everyone = int(training.binning.bin_size_da < UNIT_BINS_DA), range(len(training))
-
-        def peaks_in(index: int) -> np.ndarray:
-            entry = training.entries[index]
-            key = entry.digest, entry.shard, training.binning, training.step_name
-            # An aligned run differs from fold to fold, so its peaks are not asked for again.
-            return _memo.get(key, lambda: find_peaks(training.load(index), reach), keep=not training.steps)
-
-        windows = common_windows(list(spread(peaks_in, everyone, "threads")), reach)
+        reach = int(training.binning.bin_size_da < UNIT_BINS_DA)
+        windows = common_windows(list(each_once(training, find_peaks, reach)), reach)
         if windows.shape[1] == 0:
             raise MsimgError(
                 f"{training.path}: no peak of five scans or more recurs in the training runs; "
                 "bin them with a larger --bin-size, or use --representation cells"
             )
         tallest = np.zeros(windows.shape[1])
-        for shares in spread(lambda index: _root_shares(training.load(index), windows), everyone, "threads"):
+        for shares in training.each(_root_shares, windows):
             np.maximum(tallest, shares, out=tallest)
         return cls(windows, np.where(tallest > 0, tallest, 1))
 

@@ -20,10 +20,8 @@ class MinMax:
 
     @classmethod
     def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
-        low, high = training.load(0), training.load(0)
-        for spectrum in map(training.load, range(1, len(training))):
-            np.minimum(low, spectrum, out=low)
-            np.maximum(high, spectrum, out=high)
+        extremes = np.array([(block.samples.min(0), block.samples.max(0)) for block in training.blocks()])
+        low, high = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
         # A bin that never varied in training stays 0.
         return cls(low, np.where(high > low, high - low, np.inf).astype(np.float32))
 
@@ -36,6 +34,8 @@ class MinMax:
 
     def transform(self, sample: np.ndarray) -> np.ndarray:
         return np.clip((sample - self.low) / self.span, 0, 1)
+
+    transform_many = transform
 
 
 class Root:
@@ -56,4 +56,7 @@ class Root:
 
     def transform(self, sample: np.ndarray) -> np.ndarray:
         roots = np.sqrt(np.abs(sample))
-        return np.copysign(roots, sample) / (roots.mean() or np.float32(1))
+        means = roots.mean(axis=-1, keepdims=True)
+        return np.copysign(roots, sample) / np.where(means > 0, means, 1)
+
+    transform_many = transform

@@ -18,50 +18,63 @@ _WIDTH_FROM = 200  # spectra
 _WIDEST = 256  # columns
 _BASELINE_REACH, _SURROUNDINGS_REACH = 4, 50  # columns on each side
 _COARSEST_BAND = 100  # columns
+_FLAT = 1e-6  # keeps a flat spectrum from dividing by zero
 
 
-def _blurred(values: np.ndarray) -> np.ndarray:
-    padded = np.concatenate([values[:1], values, values[-1:]])
-    return (padded[:-2] + 2 * values + padded[2:]) / 4
+# Each function below takes a (samples, columns) matrix, and works on every row by itself.
 
 
-def _halved(values: np.ndarray) -> np.ndarray:
-    return _blurred(values)[::2]
+def _blurred(values: np.ndarray, step: int = 1) -> np.ndarray:
+    padded = np.concatenate([values[:, :1], values, values[:, -1:]], axis=1) / 4
+    return padded[:, :-2:step] + 2 * padded[:, 1:-1:step] + padded[:, 2::step]
 
 
 def _unit_roots(values: np.ndarray) -> np.ndarray:
     """Cube roots lie between the square root, right for counting noise, and the log, right for dilution."""
     roots = np.cbrt(values)
-    return roots / (np.sqrt(np.mean(roots**2)) or 1)
+    sizes = np.sqrt(np.vecdot(roots, roots) / roots.shape[1])[:, None]
+    return roots / np.where(sizes > 0, sizes, 1)
 
 
 def _running_mean(values: np.ndarray, reach: int) -> np.ndarray:
-    sums = np.concatenate([values[:1].repeat(reach + 1), values, values[-1:].repeat(reach)]).cumsum()
-    return (sums[2 * reach + 1 :] - sums[: len(values)]) / (2 * reach + 1)
+    """By sums of 1, 2, 4, ... neighbours, which unlike a running total are exact enough in float32."""
+    n_columns, width = values.shape[1], 2 * reach + 1
+    sums = np.concatenate([values[:, :1].repeat(reach, 1), values, values[:, -1:].repeat(reach, 1)], axis=1)
+    total, start, size = sums[:, :n_columns].copy(), 1, 1
+    while start < width:
+        sums, size = sums[:, :-size] + sums[:, size:], 2 * size
+        if width & size:
+            total += sums[:, start : start + n_columns]
+            start += size
+    return total / width
 
 
 def _bands(values: np.ndarray) -> list[np.ndarray]:
     levels = [_unit_roots(values)]
-    while len(levels[-1]) >= 2 * _COARSEST_BAND:
-        levels.append(_halved(levels[-1]))
+    while levels[-1].shape[1] >= 2 * _COARSEST_BAND:
+        levels.append(_blurred(levels[-1], 2))
     return [level - _running_mean(level, _BASELINE_REACH) for level in levels]
 
 
 def _over_surroundings(band: np.ndarray) -> np.ndarray:
     sizes = np.abs(band)
-    return band / (_running_mean(sizes, _SURROUNDINGS_REACH) + sizes.mean() + 1e-6)
+    return band / (_running_mean(sizes, _SURROUNDINGS_REACH) + (sizes.mean(axis=1, keepdims=True) + _FLAT))
 
 
 def _log_over_median(values: np.ndarray) -> np.ndarray:
     """asinh is a logarithm far from zero, and passes through zero to negative values."""
-    sizes = np.abs(values[values != 0])
-    return np.arcsinh(values / np.median(sizes)) if len(sizes) else values
+    sizes, last = np.sort(np.abs(values)), values.shape[1] - 1
+    zeros = (values == 0).sum(axis=1, keepdims=True)
+    middle = np.minimum((zeros + last + np.array([0, 1])) // 2, last)
+    medians = (np.take_along_axis(sizes, middle, 1) / 2).sum(axis=1, keepdims=True)
+    return np.arcsinh(values / np.where(medians > 0, medians, 1))
 
 
 _VIEWS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "root": lambda values: np.copysign(np.sqrt(np.abs(values)), values),
     "smooth": lambda values: _unit_roots(_blurred(values)),
-    "bands": lambda values: np.concatenate(_bands(values)),
-    "local": lambda values: np.concatenate([_over_surroundings(band) for band in _bands(values)]),
+    "bands": lambda values: np.hstack(_bands(values)),
+    "local": lambda values: np.hstack([_over_surroundings(band) for band in _bands(values)]),
     "log": _log_over_median,
 }
 
@@ -72,9 +85,11 @@ def peak_width(training: Dataset) -> int:
     It is the lag at which the slopes of that spectrum stop being correlated. The slopes are taken from
     two halves of the samples, which share their peaks but not their noise.
     """
+    chosen = range(0, len(training), -(-len(training) // _WIDTH_FROM))
     means = np.zeros((2, training.binning.n_bins))
-    for count, index in enumerate(range(0, len(training), -(-len(training) // _WIDTH_FROM))):
-        means[count % 2] += _unit_roots(training.load(index).astype(np.float64))
+    for half, mean in enumerate(means):
+        for block in training.subset(chosen[half::2]).blocks():
+            mean += _unit_roots(block.samples).sum(axis=0)
     one, other = np.diff(means)
     lags = range(1, min(_WIDEST, len(one)))
     return next((lag for lag in lags if one[lag:] @ other[:-lag] + other[lag:] @ one[:-lag] <= 0), 1)
@@ -84,6 +99,7 @@ def peak_width(training: Dataset) -> int:
 class Stabilised:
     """`options.extra["view"]` picks one of:
 
+    - `root`: square roots, with wide peaks thinned; the input of the pretrained learner.
     - `smooth`: cube roots, with a peak some three columns wide.
     - `bands`: cube roots above their local mean, at resolutions that halve. This removes any baseline,
       and the coarse bands tolerate a drift in m/z.
@@ -108,8 +124,10 @@ class Stabilised:
     def state(self) -> State:
         return State(asdict(self))
 
-    def transform(self, sample: np.ndarray) -> np.ndarray:
-        values = sample.astype(np.float64)
+    def transform_many(self, spectra: np.ndarray) -> np.ndarray:
         for _ in range(self.halvings):
-            values = _halved(values)
-        return _VIEWS[self.view](values).astype(np.float32)
+            spectra = _blurred(spectra, 2)
+        return _VIEWS[self.view](spectra)
+
+    def transform(self, sample: np.ndarray) -> np.ndarray:
+        return self.transform_many(sample[None])[0]
