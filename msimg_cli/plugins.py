@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from msimg_cli.readers.scans import Scans
     from msimg_cli.training.network import Network
 
-Group = Literal["readers", "representations", "backbones", "baselines"]
+Group = Literal["readers", "dialects", "representations", "backbones", "baselines"]
 GROUPS: tuple[Group, ...] = ("readers", "representations", "backbones", "baselines")
 DISTRIBUTION = "msimg-cli"
 TRAINING_PACKAGES = {
