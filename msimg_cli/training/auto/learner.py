@@ -26,6 +26,7 @@ class AutoLearner:
     options: RepresentationOptions = field(default_factory=RepresentationOptions)
     representation: str | None = None  # the only one to try
     device: str = "auto"
+    correct: str = "auto"  # or "none", "qc" or "centre"
 
     @property
     def name(self) -> str:
