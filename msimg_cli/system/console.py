@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from msimg_cli.system.paths import as_typed
+
 T = TypeVar("T")
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -16,7 +18,7 @@ def printable(text: str) -> str:
 
 
 def note(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    print(printable(as_typed(message)), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
