@@ -12,8 +12,7 @@ import numpy as np
 from scipy.io import netcdf_file
 
 from msimg_cli.readers.blocks import BLOCK_POINTS, as_intensity
-from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header, Scans
-from msimg_cli.readers.time_units import seconds_in
+from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header, Scans, seconds_in
 from msimg_cli.system import limits
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.opening import is_gzipped, open_bytes
@@ -34,16 +33,22 @@ def read(path: Path) -> Iterator[Scans]:
         mz, intensity = _variable(cdf, "mass_values"), _variable(cdf, "intensity_values")
         if mz.shape != intensity.shape:
             raise MsimgError("mass_values and intensity_values differ in length; export the file again")
-        offsets = _offsets(cdf, len(mz.data))
+        offsets, flags = _offsets(cdf, len(mz.data))
+        if 8 * np.diff(offsets).max(initial=0) > limits.MAX_ARRAY_BYTES:
+            raise MsimgError(f"a scan is past the limit of {limits.MAX_ARRAY_BYTES >> 20:,} MB for one array")
         times, header, polarity = _times(cdf, len(offsets) - 1), _header(cdf), _polarity(cdf)
         first = 0
         while first < len(times):
             stop = min(int(np.searchsorted(offsets, offsets[first] + BLOCK_POINTS)), len(times))
-            points = slice(offsets[first], offsets[stop])
+            sizes = np.diff(offsets[first : stop + 1])
+            points: slice | np.ndarray = slice(offsets[first], offsets[stop])
+            if flags[first:stop].any():
+                indices, ends = np.arange(offsets[first], offsets[stop]), offsets[first + 1 : stop + 1]
+                points = indices[indices < np.repeat(ends - flags[first:stop], sizes)]
             yield Scans(
                 np.asarray(_scaled(mz, points), np.float64),
                 _scaled(intensity, points),
-                offsets[first : stop + 1] - offsets[first],
+                np.append(0, np.cumsum(sizes - flags[first:stop])),
                 times[first:stop],
                 np.full(stop - first, polarity, np.int8),
                 header,
@@ -86,7 +91,7 @@ def _variable(cdf: Any, name: str) -> Any:
     return cdf.variables[name]
 
 
-def _scaled(variable: Any, part: slice) -> np.ndarray:
+def _scaled(variable: Any, part: slice | np.ndarray) -> np.ndarray:
     stored = variable.data[part]
     values = as_intensity(stored.astype(stored.dtype.newbyteorder("=")))
     fill = _UNWRITTEN[stored.dtype.kind]
@@ -96,23 +101,33 @@ def _scaled(variable: Any, part: slice) -> np.ndarray:
     return values if (scale, offset) == (1, 0) else values.astype(np.float64) * scale + offset
 
 
-def _offsets(cdf: Any, n_points: int) -> np.ndarray:
-    """From `scan_index`: tools that trim a file update it, and leave `point_count` as it was."""
-    counts = cdf.variables["point_count"].data.astype(np.int64) if "point_count" in cdf.variables else None
+def _offsets(cdf: Any, n_points: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where the scans start, and how many entries at the end of each are flags of its peaks, not points.
+
+    `scan_index` prevails: tools that trim a file update it, and leave `point_count` as it was.
+    """
+    counts, flags = (
+        cdf.variables[name].data.astype(np.int64) if name in cdf.variables else None
+        for name in ("point_count", "flag_count")
+    )
+    flags = 0 if flags is None else np.maximum(flags, 0)
     if counts is not None and "scan_index" not in cdf.variables:
-        offsets = np.concatenate([[0], np.cumsum(counts)])
+        offsets = np.concatenate([[0], np.cumsum(counts + flags)])
     else:
         offsets = np.append(_variable(cdf, "scan_index").data.astype(np.int64), n_points)
         if counts is not None and len(counts):
             for scan in np.flatnonzero((counts == 0) & (offsets[:-1] < 0))[::-1]:  # a mark for "empty"
                 offsets[scan] = offsets[scan + 1]
-            if np.array_equal(np.diff(offsets[:-1]), counts[:-1]):
-                offsets[-1] = offsets[-2] + counts[-1]
+            for sizes in counts + flags, counts:
+                if np.array_equal(np.diff(offsets[:-1]), sizes[:-1]):
+                    offsets[-1] = max(offsets[-2] + counts[-1], min(offsets[-2] + sizes[-1], n_points))
+                    break
     if offsets.max() > n_points:
         raise MsimgError(f"it holds fewer points ({n_points:,}) than its scans declare; export it again")
     if offsets[0] < 0 or (np.diff(offsets) < 0).any():
         raise MsimgError("its index of scans is out of order; export the file again")
-    return offsets
+    sizes = np.diff(offsets)
+    return offsets, np.where(sizes == counts, 0, np.minimum(flags, sizes))  # some count flags and store none
 
 
 def _times(cdf: Any, n_scans: int) -> np.ndarray:

@@ -1,18 +1,35 @@
-"""Gathering decoded scans into blocks of `Scans`, with no NumPy call for each scan."""
+"""Gathering decoded scans into blocks of `Scans` with no NumPy call for each, and naming a faulty one."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from msimg_cli.readers.scans import Header, Scans
+from msimg_cli.readers.scans import Channel, Header, Scans
+from msimg_cli.system.errors import MsimgError
 
 # A block this small is still in the processor's cache when it is binned.
 BLOCK_POINTS = 1 << 17
 BLOCK_SCANS = 1 << 14
+_FRAME_POINTS = 1 << 25  # up to this, the scans of an ion-mobility frame stay in one block
 
-Bytes = bytes | bytearray
+Bytes = bytes | bytearray | memoryview
+
+
+class BadScanError(MsimgError):
+    """A fault within one scan."""
+
+
+@contextmanager
+def reported(scan_number: Callable[[], int]) -> Iterator[None]:
+    """Add to a scan's fault, or to a number that does not parse, which scan it is and the remedy."""
+    try:
+        yield
+    except (BadScanError, ValueError) as fault:
+        cause = fault if isinstance(fault, BadScanError) else f"a value is damaged ({str(fault)[:80]})"
+        raise MsimgError(f"scan {scan_number()}: {cause}; copy or convert the file again") from None
 
 
 class Form(NamedTuple):
@@ -23,8 +40,9 @@ class Form(NamedTuple):
     header: Header
 
 
-# Form, number of points, m/z, intensity, seconds, polarity, pixel. Plain, as there may be millions.
-RawScan = tuple[Form, int, Bytes, Bytes, float, int, tuple[int, int] | None]
+# Form, number of points, m/z, intensity, seconds, polarity, pixel (x, y and perhaps z), channel.
+# A plain tuple, as there may be millions.
+RawScan = tuple[Form, int, Bytes, Bytes, float, int, tuple[int, ...] | None, Channel]
 
 
 def gather(scans: Iterable[RawScan], ambiguity: Callable[[], str] = str) -> Iterator[Scans]:
@@ -32,9 +50,12 @@ def gather(scans: Iterable[RawScan], ambiguity: Callable[[], str] = str) -> Iter
     held: list[RawScan] = []
     points = 0
     for scan in scans:
-        if held and (points >= BLOCK_POINTS or len(held) >= BLOCK_SCANS or scan[0] != held[0][0]):
-            yield _block(held)
-            held, points = [], 0
+        if held and (points >= BLOCK_POINTS or len(held) >= BLOCK_SCANS or scan[0] != held[-1][0]):
+            form, last = scan[0], held[-1]
+            in_frame = form.header.ion_mobility and scan[4] == last[4] and form[:2] == last[0][:2]
+            if not in_frame or points >= _FRAME_POINTS:
+                yield _block(held)
+                held, points = [], 0
         held.append(scan)
         points += scan[1]
     if held:
@@ -47,8 +68,8 @@ def as_intensity(values: np.ndarray) -> np.ndarray:
 
 
 def _block(scans: list[RawScan]) -> Scans:
-    forms, counts, mz_parts, intensity_parts, times, polarities, pixels = zip(*scans, strict=True)
-    form = forms[0]
+    forms, counts, mz_parts, intensity_parts, times, polarities, pixels, channels = zip(*scans, strict=True)
+    form, places = forms[-1], None if pixels[0] is None else np.array(pixels, np.int64)
     mz = np.frombuffer(bytearray().join(mz_parts), form.mz_type)
     if form.intensity_type:
         intensity = np.frombuffer(bytearray().join(intensity_parts), form.intensity_type)
@@ -62,5 +83,7 @@ def _block(scans: list[RawScan]) -> Scans:
             np.array(times, np.float64),
             np.array(polarities, np.int8),
             form.header,
-            None if pixels[0] is None else np.array(pixels, np.int64),
+            None if places is None else places[:, :2],
+            planes=None if places is None or places.shape[1] == 2 else places[:, 2],
+            channels=channels if channels.count(Channel()) < len(channels) else (),
         )

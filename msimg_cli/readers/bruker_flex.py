@@ -1,5 +1,6 @@
 """Bruker flex MALDI-TOF: a `fid` of counts, and an `acqu` with the constants that turn time into m/z."""
 
+import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -13,22 +14,30 @@ from msimg_cli.system import limits
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.opening import open_bytes
 
-_NAMES = r"\$(?:TD|DELAY|DW|ML[123]|BYTORDA|HPC\w+|NTBCal|SPType|POLARI|AQ_DATE|INSTRUM)|\.IONIZATION MODE"
+_NAMES = (
+    r"\$(?:TD|DELAY|DW|ML[123]|BYTORDA|HPC\w+|NTBCal|SPType|Lift[12]|TLift|POLARI|AQ_DATE|INSTRUM"
+    r"|SPOTNO|PATCHNO)|\.IONIZATION MODE"
+)
 _FIELD = re.compile(rf"##({_NAMES})=([^#]*)")
-_HPC_TERMS = re.compile(r"VectorDouble\s+\d+\s+(.*?)\s+c2", re.DOTALL)
+_HPC_TERMS = re.compile(r"VectorDouble\s+\d+\s+(.*?)\s*c2", re.DOTALL)
 _EXPORT = "export the spectrum as mzML or text with flexAnalysis or CompassXport"
-_LIFT = "2"  # the kind of spectrum that holds fragments
+_FRAGMENTS = ("1", "2", "3")  # kinds of spectrum: post-source decay, LIFT, a segment of post-source decay
+_MAX_ACQU_BYTES = 16 << 20
 
 
 def read(path: Path) -> Iterator[Scans]:
     found = companions(path.with_name("fid"))
     if not found:
         raise MsimgError("its calibration file acqu (or acqus) is missing; copy the whole folder")
-    text = found[0].read_bytes().decode("latin-1")
+    with found[0].open("rb") as acqu:
+        if os.fstat(acqu.fileno()).st_size > _MAX_ACQU_BYTES:
+            raise MsimgError(f"its {found[0].name} file is past the limit of {_MAX_ACQU_BYTES >> 20} MB")
+        text = acqu.read().decode("latin-1")
     fields = {name.lstrip("$."): value.strip().strip("<>") for name, value in _FIELD.findall(text)}
     if text.startswith("##TITLE") and "##END" not in text:
         raise MsimgError(f"its {found[0].name} file is cut short (truncated); copy the folder again")
-    if fields.get("SPType") == _LIFT:
+    first, second, timed = (name in fields and _number(fields, name) for name in ("Lift1", "Lift2", "TLift"))
+    if fields.get("SPType") in _FRAGMENTS or (first and second) or timed:
         return
     if "CTOF2CalibrationConstants" in fields.get("NTBCal", ""):
         raise MsimgError(f"it has a cubic calibration, which msimg does not implement; {_EXPORT}")
@@ -45,7 +54,8 @@ def read(path: Path) -> Iterator[Scans]:
     counts = np.frombuffer(stored, ">i4" if fields.get("BYTORDA") == "1" else "<i4")
     constants = [_number(fields, name) for name in ("DELAY", "DW", "ML1", "ML2", "ML3")]
     mz = _axis(count, *constants, _high_precision(fields)).copy()
-    header = Header(fields.get("AQ_DATE", ""), fields.get("INSTRUM", ""), profile=True)
+    spot = fields.get("SPOTNO") or fields.get("PATCHNO", "")
+    header = Header(fields.get("AQ_DATE", ""), fields.get("INSTRUM", ""), profile=True, spot=spot)
     yield single_scan(mz, counts.astype(np.float64), header, _polarity(fields))
 
 
@@ -60,11 +70,14 @@ Correction = tuple[float, float, tuple[float, ...]]  # between two m/z bounds, a
 
 
 def _high_precision(fields: dict[str, str]) -> Correction | None:
-    if fields.get("HPClUse") != "yes" or _number(fields, "HPClOrd") == 0:
+    """flexControl leaves it switched on where none was made, and the plain calibration then holds."""
+    if fields.get("HPClUse") != "yes" or not fields.get("HPCStr", "").strip():
+        return None
+    if not all(_number(fields, name) > 0 for name in ("HPClOrd", "HPClBHi")):
         return None
     terms = _HPC_TERMS.search(fields.get("HPCStr", ""))
     if terms is None:
-        raise MsimgError(f"its high-precision calibration has no coefficients; {_EXPORT}")
+        raise MsimgError(f"its high-precision calibration is damaged; {_EXPORT}")
     return _number(fields, "HPClBLo"), _number(fields, "HPClBHi"), tuple(map(float, terms[1].split()))
 
 

@@ -1,5 +1,7 @@
 """From an array as it is stored to its plain bytes. Nothing is unpacked beyond the declared size."""
 
+import re
+import struct
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,11 +9,13 @@ import deflate
 import numpy as np
 import pybase64
 
-from msimg_cli.readers.blocks import Bytes
-from msimg_cli.readers.faults import BadScanError
+from msimg_cli.readers.blocks import BadScanError, Bytes
 from msimg_cli.system import limits
 
 NUMPRESS = ("linear", "pic", "slof")
+# A numpress integer is one half-byte that says how many more follow. A zero may pad the last byte.
+_FOLLOWING = dict(zip("0123456789abcdef", [8, 7, 6, 5, 4, 3, 2, 1, 0, 7, 6, 5, 4, 3, 2, 1], strict=True))
+_INTEGERS = f"(?:{'|'.join(head + '.' * more for head, more in _FOLLOWING.items())})*+0?"
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,7 @@ class Encoding:
 
     def _restore(self, stored: Bytes, count: int) -> Bytes:
         if self.transform in NUMPRESS:
-            from msimg_cli.readers.numpress import decode_numpress
-
-            return decode_numpress(stored, self.transform)
+            return _unnumpress(stored, self.transform)
         if self.transform == "dictionary":
             return _look_up(stored, self.width, count)
         if self.transform == "shuffle":
@@ -113,3 +115,26 @@ def _look_up(stored: Bytes, width: int, count: int) -> bytes:
     if rest or index_width not in (1, 2, 4, 8):
         raise _undecodable("dictionary-encoded", count)
     return _unshuffle(stored[16:start], width)[_unshuffle(stored[start:], index_width)].tobytes()
+
+
+def _unnumpress(stored: Bytes, method: str) -> bytes:
+    """The bytes of the float64 values. All but `pic` start with an 8-byte scale.
+
+    pynumpress aborts the process on a damaged array, so each is checked first.
+    """
+    import pynumpress
+
+    if method != "pic" and len(stored) == 8:
+        return b""
+    if method == "linear" and len(stored) == 12:  # a single value, which pynumpress refuses
+        (scale,), value = struct.unpack_from(">d", stored), int.from_bytes(stored[8:], "little")
+        return struct.pack("<d", value / scale)
+    if method == "slof":
+        sound = len(stored) > 8 and len(stored) % 2 == 0
+    else:
+        start = 16 if method == "linear" else 0
+        sound = len(stored) >= start and re.fullmatch(_INTEGERS, stored[start:].hex()) is not None
+    if not sound:
+        raise BadScanError("a numpress array is damaged")
+    values = getattr(pynumpress, f"decode_{method}")(np.frombuffer(stored, np.uint8))
+    return np.asarray(values, "<f8").tobytes()

@@ -7,12 +7,15 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from msimg_cli.readers import mzml_terms as cv
-from msimg_cli.readers.blocks import Bytes
+from msimg_cli.readers.blocks import BadScanError, Bytes
 from msimg_cli.readers.choose import companions, stem
 from msimg_cli.readers.mzml import Spectra
 from msimg_cli.readers.mzml_plan import Array, Document, Fetch
 from msimg_cli.readers.scans import Scans
+from msimg_cli.system import limits
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.opening import open_bytes
 
@@ -63,18 +66,30 @@ def _in_ibd(ibd: BinaryIO, ibd_size: int, array: Array) -> Fetch:
     encoding = array.encoding
     offset_slot, count_slot = array.slot(cv.IBD_OFFSET), array.slot(cv.IBD_COUNT)
     packed = encoding.compression or encoding.transform
-    size_slot = array.slot(cv.IBD_BYTES) if packed else None
+    size_slot = array.slot(cv.IBD_BYTES) if packed or cv.IBD_BYTES in array.terms else None
+    named = np.dtype(cv.named_type(array.terms) or encoding.dtype)
 
     @lru_cache(1)  # in a continuous file, every pixel points to the same m/z array
-    def load(offset: int, count: int, size: int) -> tuple[int, Bytes]:
+    def load(offset_text: bytes, count_text: bytes, size_text: bytes) -> tuple[int, Bytes]:
+        offset, count = cv.whole(offset_text), cv.whole(count_text)
+        size = cv.whole(size_text) if size_text else count * named.itemsize
+        is_as_named = False
+        if not packed and size != encoding.size(count):
+            is_as_named = size == count * named.itemsize
+            if not is_as_named and size in (2 * count, 4 * count, 8 * count):
+                declared, held = 8 * encoding.width, 8 * size // count
+                raise BadScanError(f"an array declares {declared}-bit numbers, but holds {held}-bit ones")
+            size = size if is_as_named else encoding.size(count)  # other lengths are a writer's slip
+        if size > 2 * limits.MAX_ARRAY_BYTES:
+            raise BadScanError(f"an array is stored in {size:,} bytes, which is past the limit")
         if not 0 <= offset <= offset + size <= ibd_size:
             raise MsimgError("its .ibd file is cut short (truncated); copy both files again")
         ibd.seek(offset)
+        if is_as_named:
+            return count, np.frombuffer(ibd.read(size), named).astype(encoding.dtype).tobytes()
         return count, encoding.decode(ibd.read(size), count)
 
     def fetch(values: list[bytes]) -> tuple[int, Bytes]:
-        count = int(values[count_slot])
-        size = encoding.size(count) if size_slot is None else int(values[size_slot])
-        return load(int(values[offset_slot]), count, size)
+        return load(values[offset_slot], values[count_slot], b"" if size_slot is None else values[size_slot])
 
     return fetch

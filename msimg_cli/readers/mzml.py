@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from msimg_cli.readers.blocks import Bytes, RawScan, gather
+from msimg_cli.readers.blocks import BadScanError, Bytes, RawScan, gather, reported
 from msimg_cli.readers.codecs import from_base64
-from msimg_cli.readers.faults import BadScanError, reported
 from msimg_cli.readers.mzml_plan import Array, Document, Fetch, SpectrumPlan, Storage
 from msimg_cli.readers.scans import Scans
-from msimg_cli.readers.waters import Functions
 from msimg_cli.readers.xml_records import Dialect, Records
 from msimg_cli.readers.xml_shapes import Shape
 from msimg_cli.system.opening import open_bytes
@@ -23,7 +21,7 @@ DIALECT = Dialect("mzML", "mzML", b"spectrum", frozenset(_FIXED.split()))
 
 def read(path: Path) -> Iterator[Scans]:
     with open_bytes(path) as file:
-        yield from Spectra(file).read(_in_base64)
+        yield from Spectra(file).read(in_base64)
 
 
 class Spectra:
@@ -31,7 +29,6 @@ class Spectra:
 
     def __init__(self, file: BinaryIO) -> None:
         self.records: Records[SpectrumPlan] = Records(file, DIALECT)
-        self._functions = Functions()
         self._last_index = b""
         self._levels_stated = self._levels_presumed = False
         self.document = Document(self.records.head)
@@ -51,8 +48,6 @@ class Spectra:
             for plan, values in self.records.read(plan_for):
                 self._last_index = values[plan.index]
                 if scan := plan.scan(values):
-                    if values[plan.id].startswith(b"function="):
-                        self._functions.note(values[plan.id], scan[4])
                     yield scan
 
     def _ambiguity(self) -> str:
@@ -61,7 +56,7 @@ class Spectra:
         records = self.records
         # With no index to ask: none is missing in the middle, and the writer went on past the last.
         unbroken = self._last_index == b"%d" % (records.count - 1) and records.tail.chromatograms_follow
-        return records.shortfall(self.document.declared_scans, unbroken) or self._functions.ambiguity()
+        return records.shortfall(self.document.declared_scans, unbroken)
 
 
 def count_slot(array: Array) -> int:
@@ -71,7 +66,7 @@ def count_slot(array: Array) -> int:
     return array.shape.slot(declared)
 
 
-def _in_base64(array: Array) -> Fetch:
+def in_base64(array: Array) -> Fetch:
     declared, decode = count_slot(array), array.encoding.decode
     text = array.shape.slot(array.element.findtext("binary"))
 

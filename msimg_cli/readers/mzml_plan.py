@@ -1,18 +1,24 @@
 """What one shape of mzML spectrum means, and where among its values each fact lies."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from xml.etree.ElementTree import Element
 
 from msimg_cli.readers import mzml_terms as cv
-from msimg_cli.readers.blocks import Bytes, Form, RawScan
+from msimg_cli.readers.blocks import BadScanError, Bytes, Form, RawScan
+from msimg_cli.readers.channels import analyser_name, mz_window, volts, with_filter
 from msimg_cli.readers.codecs import Encoding
-from msimg_cli.readers.faults import BadScanError
-from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Header
+from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY, Channel, Header
 from msimg_cli.readers.xml_records import readable
 from msimg_cli.readers.xml_shapes import Shape
 from msimg_cli.system.errors import MsimgError
+
+_FUNCTION = re.compile(rb"(?:function|experiment)=\d+")  # in the id of a Waters or a SCIEX scan
+_COUNT = re.compile(r"[1-9]\d*(e\+\d\d)?")
+_MOBILITY = re.compile("drift time|ion mobility|scanning quadrupole")  # in the name of any term
 
 
 @dataclass(frozen=True)
@@ -43,15 +49,25 @@ class Document:
         self.declared_scans = "".join(found.get("count", "") for found in head.iter("spectrumList"))
         started = "".join(run.get("startTimeStamp", "") for run in head.iter("run"))
         configuration = cv.terms_of(head.find(".//instrumentConfiguration"), self.groups)
-        self.header = Header(readable(started), _instrument(configuration), _profile(self.content, None))
+        settings = cv.terms_of(head.find(".//scanSettings"), self.groups)
+        sides = [settings[side].get("value", "") if side in settings else "" for side in cv.GRID]
+        grid = (cv.whole(sides[0]), cv.whole(sides[1])) if all(map(_COUNT.fullmatch, sides)) else None
+        profile = _profile(self.content, None)
+        self.header = Header(readable(started), _instrument(configuration), profile, grid=grid)
+        self.analysers: dict[str | None, str] = {}  # by the id of a configuration; None is the default one
+        for found in head.iter("instrumentConfiguration"):
+            names = (term.get("name", "") for term in found.iterfind(".//analyzer/cvParam"))
+            self.analysers[found.get("id")] = analyser_name(" ".join(names))
+        for run in head.iter("run"):
+            self.analysers[None] = self.analysers.get(run.get("defaultInstrumentConfigurationRef"), "")
 
 
 class SpectrumPlan:
     def __init__(self, shape: Shape, document: Document, storage: Storage) -> None:
         spectrum, groups = shape.element, document.groups
         terms: cv.Terms = {}
-        for holder in (spectrum.find("scanList/scan"), spectrum.find("scanList"), spectrum):
-            terms |= cv.terms_of(holder, groups)
+        for holder in ("scanList/scan/scanWindowList/scanWindow", "scanList/scan", "scanList", "."):
+            terms |= cv.terms_of(spectrum.find(holder), groups)
         arrays = [(array, cv.terms_of(array, groups)) for array in spectrum.iter("binaryDataArray")]
         slots = {accession: shape.slot(terms[accession].get("value")) for accession in _VALUED & terms.keys()}
 
@@ -59,14 +75,26 @@ class SpectrumPlan:
         self._level = slots.get(cv.MS_LEVEL)
         self._time = slots.get(cv.START_TIME)
         imaged = cv.POSITION_X in slots and cv.POSITION_Y in slots
-        self._pixel = (slots[cv.POSITION_X], slots[cv.POSITION_Y]) if imaged else None
-        self._ms1_levels = _ms1_levels(spectrum, terms, {key for _, found in arrays for key in found})
+        self._pixel = [slots[axis] for axis in _AXES if axis in slots] if imaged else None
+        kind = next((name for accession, name in cv.SCAN_KINDS.items() if accession in terms), "")
+        configuration = next(spectrum.iter("scan"), spectrum).get("instrumentConfigurationRef")
+        self._channel = Channel(kind, document.analysers.get(configuration, ""))
+        # Some writers give a full scan the range of its points as a window, which is no channel.
+        window = [cv.WINDOW_LOW, cv.WINDOW_HIGH] if kind else []
+        self._telling = {key: slots[key] for key in (*_TELLING, *window) if key in slots}
+        array_terms = {accession: term for _, found in arrays for accession, term in found.items()}
+        self._ms1_levels = _ms1_levels(spectrum, terms, array_terms)
         self.states_level = self._level is not None
         self.presumed_ms1 = (
             not self.states_level and None in self._ms1_levels and cv.MS1_SPECTRUM not in terms
         )
         self._polarity = _polarity(terms)
-        header = replace(document.header, profile=_profile(terms, document.header.profile))
+        named = [*spectrum.iter("userParam"), *terms.values(), *array_terms.values()]
+        header = replace(
+            document.header,
+            profile=_profile(terms, document.header.profile),
+            ion_mobility=any(_MOBILITY.search(term.get("name", "")) for term in named),
+        )
 
         # MS2 and UV spectra are never decoded, so what is wrong with theirs is no reason to refuse a file.
         self._fault: MsimgError | None = None
@@ -89,7 +117,7 @@ class SpectrumPlan:
         intensities, intensity = self._intensity(values)
         if count != intensities:
             raise BadScanError(f"it has {count:,} m/z values but {intensities:,} intensities")
-        pixel = (int(values[self._pixel[0]]), int(values[self._pixel[1]])) if self._pixel else None
+        pixel = tuple([cv.whole(values[slot]) for slot in self._pixel]) if self._pixel else None
         time = math.nan if self._time is None else float(values[self._time] or "nan")
         if self._seconds:
             time *= self._seconds
@@ -97,13 +125,32 @@ class SpectrumPlan:
             time = math.nan
         elif time > 0:
             raise MsimgError("its scan times have no unit; convert the file again with msconvert")
-        return self._form, count, mz, intensity, time, self._polarity, pixel
+        channel, function = self._channel, _FUNCTION.search(values[self.id])
+        if function or self._telling:
+            told = tuple([(accession, values[slot]) for accession, slot in self._telling.items()])
+            channel = _channel(channel, function[0] if function else b"", told)
+        return self._form, count, mz, intensity, time, self._polarity, pixel, channel
 
 
-_VALUED = {cv.MS_LEVEL, cv.START_TIME, cv.POSITION_X, cv.POSITION_Y}
+_AXES = cv.POSITION_X, cv.POSITION_Y, cv.POSITION_Z
+_TELLING = cv.FILTER, cv.FAIMS_VOLTAGE, cv.POSITION_Z  # terms whose values tell a channel
+_VALUED = {cv.MS_LEVEL, cv.START_TIME, cv.WINDOW_LOW, cv.WINDOW_HIGH, *_AXES, *_TELLING}
 
 
-def _ms1_levels(spectrum: Element, terms: cv.Terms, array_terms: set[str]) -> set[int | None]:
+@lru_cache(256)
+def _channel(known: Channel, function: bytes, told: tuple[tuple[str, bytes], ...]) -> Channel:
+    values = dict(told)
+    low, high, z = (values.get(accession) for accession in (cv.WINDOW_LOW, cv.WINDOW_HIGH, cv.POSITION_Z))
+    channel = known._replace(
+        voltage=volts(values.get(cv.FAIMS_VOLTAGE, b"")),
+        window=mz_window(low, high) if low and high else "",
+        function=function.decode().replace("=", ""),
+        plane=f"plane{cv.whole(z)}" if z else "",
+    )
+    return with_filter(channel, values.get(cv.FILTER, b"").decode("latin-1"))
+
+
+def _ms1_levels(spectrum: Element, terms: cv.Terms, array_terms: cv.Terms) -> set[int | None]:
     """The values of "ms level", or None for its absence, at which such a spectrum is an MS1 scan."""
     if cv.WAVELENGTH_ARRAY in array_terms or not cv.NOT_THE_SAMPLES_MASSES.isdisjoint(terms):
         return set()

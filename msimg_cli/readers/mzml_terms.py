@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from msimg_cli.readers.codecs import NUMPRESS, Encoding
-from msimg_cli.readers.time_units import seconds_in
+from msimg_cli.readers.scans import seconds_in
 from msimg_cli.system.errors import MsimgError
 
 Terms = dict[str, Element]  # by accession
@@ -24,7 +24,11 @@ WAVELENGTH_ARRAY = "MS:1000617"
 CALIBRATION_SPECTRUM = "MS:1000928"
 SERIAL_NUMBER = "MS:1000529"
 CUSTOMIZATION = "MS:1000032"
-POSITION_X, POSITION_Y = "IMS:1000050", "IMS:1000051"
+FILTER, FAIMS_VOLTAGE = "MS:1000512", "MS:1001581"
+WINDOW_LOW, WINDOW_HIGH = "MS:1000501", "MS:1000500"
+SCAN_KINDS = {"MS:1000582": "SIM", "MS:1000497": "zoom"}
+POSITION_X, POSITION_Y, POSITION_Z = "IMS:1000050", "IMS:1000051", "IMS:1000052"
+GRID = "IMS:1000042", "IMS:1000043"
 UUID = "IMS:1000080"
 IBD_CHECKSUMS = {"IMS:1000091": "sha1", "IMS:1000092": "sha256", "IMS:1000090": "md5"}  # quickest first
 IBD_OFFSET, IBD_COUNT, IBD_BYTES, IN_IBD = "IMS:1000102", "IMS:1000103", "IMS:1000104", "IMS:1000101"
@@ -46,6 +50,8 @@ _BY_NAME = {
     "m/z array": MZ_ARRAY,
     "intensity array": INTENSITY_ARRAY,
     "calibration spectrum": CALIBRATION_SPECTRUM,
+    "FAIMS compensation voltage": FAIMS_VOLTAGE,
+    "filter string": FILTER,
 }
 _NAMED = set(_BY_NAME.values())
 
@@ -60,6 +66,7 @@ _NUMBER_TYPES = {
     "IMS:1000141": "<i4",
     "IMS:1000142": "<i8",
 }
+_FLOAT_NAMES = {"16-bit float": "<f2", "32-bit float": "<f4", "64-bit float": "<f8"}
 _CODECS = {  # compression, transform
     "MS:1000576": ("", ""),
     "MS:1000574": ("zlib", ""),
@@ -119,6 +126,21 @@ def seconds_per_unit(time: Element) -> float | None:
         raise MsimgError(f"a scan's time has no value; {_REMEDY}")
     accession, name = time.get("unitAccession", ""), time.get("unitName", "")
     return seconds_in(accession, name) if accession or name else None
+
+
+def named_type(array: Terms) -> str | None:
+    """The number type by the name of its term, which some imzML writers pair with another's accession."""
+    return next(filter(None, (_FLOAT_NAMES.get(term.get("name", "")) for term in array.values())), None)
+
+
+def whole(value: bytes | str) -> int:
+    """R writes 100000 as 1e+05."""
+    try:
+        return int(value)
+    except ValueError:
+        if not float(value).is_integer():
+            raise
+        return int(float(value))
 
 
 def encoding_of(array: Terms) -> Encoding:

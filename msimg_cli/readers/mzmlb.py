@@ -14,9 +14,10 @@ import numpy as np
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes
 from msimg_cli.readers.codecs import NUMPRESS, Encoding
-from msimg_cli.readers.mzml import Spectra
+from msimg_cli.readers.mzml import Spectra, count_slot
 from msimg_cli.readers.mzml_plan import Array, Fetch
 from msimg_cli.readers.scans import Scans
+from msimg_cli.system import limits
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.opening import is_gzipped
 
@@ -57,6 +58,8 @@ class _Window:
             raise MsimgError(f"it lacks the dataset {name!r}; convert the file again")
         self._dataset = file[name]
         self._step = (self._dataset.chunks or [1])[0]
+        if self._step * self._dataset.dtype.itemsize > limits.MAX_ARRAY_BYTES:
+            raise MsimgError(f"a chunk of its dataset {name!r} is past the limit for one array")
         self._start, self._held = 0, self._dataset[:0]
 
     def take(self, start: int, count: int) -> np.ndarray:
@@ -80,12 +83,15 @@ def _in_datasets(window: Any, array: Array) -> Fetch:
     encoding = replace(array.encoding, compression="")  # HDF5 has undone it
     name, offset, length = map(array.slot, (cv.HDF5_DATASET, cv.HDF5_OFFSET, cv.HDF5_COUNT))
     encoded_length = array.shape.slot(array.element.get("encodedLength"))
-    raw = Encoding("u1")
+    raw, declared = Encoding("u1"), count_slot(array) if encoding.transform in NUMPRESS else length
 
     def fetch(values: list[bytes]) -> tuple[int, Bytes]:
         take, start, count = window(values[name].decode()).take, int(values[offset]), int(values[length])
         if encoding.transform in NUMPRESS:  # a dataset of bytes
-            stored = take(start, raw.size(int(values[encoded_length])))
+            size = int(values[encoded_length] or 0)
+            if not size:  # psims counts the bytes where msconvert counts the values
+                size, count = count, int(values[declared])
+            stored = take(start, raw.size(size))
         else:
             encoding.size(count)
             stored = take(start, count).astype(encoding.dtype, copy=False)

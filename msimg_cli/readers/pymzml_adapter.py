@@ -11,7 +11,7 @@ import pymzml
 
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import Bytes
-from msimg_cli.readers.mzml import Spectra, count_slot
+from msimg_cli.readers.mzml import Spectra, in_base64
 from msimg_cli.readers.mzml_plan import Array, Fetch
 from msimg_cli.readers.scans import Scans
 from msimg_cli.system.errors import MsimgError
@@ -36,14 +36,13 @@ class _Follower:
         self._spectrum: Any = None
 
     def storage(self, array: Array) -> Fetch:
-        encoding, declared = array.encoding, count_slot(array)
+        encoding, ours = array.encoding, in_base64(array)
         if encoding.transform or encoding.compression == "zstd":
             raise _unable("does not decode this file's compression")
         name = "mz" if cv.MZ_ARRAY in array.terms else "i"
 
         def fetch(values: list[bytes]) -> tuple[int, Bytes]:
-            count = int(values[declared])
-            encoding.size(count)
+            count, _ = ours(values)  # pymzml would unpack an array past any limit
             decoded = np.asarray(getattr(self._current(), name), encoding.dtype)
             if len(decoded) != count:  # as when the array's terms lie in a parameter group
                 raise _unable(f"finds {len(decoded):,} of the {count:,} points of scan {self._taken}")

@@ -1,23 +1,33 @@
 """Totals over the MS1 scans of a raw file."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from msimg_cli.readers.choose import read_scans
-from msimg_cli.readers.scans import POLARITY_NAMES, Header
+from msimg_cli.readers.channels import ChannelChoice
+from msimg_cli.readers.choose import naming_the_file, stored_scans
+from msimg_cli.readers.scans import POLARITY_NAMES, Header, Scans
 
 
-def summarise(path: Path, reader: str | None = None) -> dict[str, Any]:
-    """What `msimg info` says of a raw file, over all polarities. What the file lacks is None."""
+def summarise(path: Path, reader: str | None = None, channel: str | None = None) -> dict[str, Any]:
+    """What `msimg info` says of a raw file, over all polarities and full scans. What it lacks is None."""
+    choice = ChannelChoice(channel)
+    with naming_the_file(path):
+        totals = _totals(choice.blocks(stored_scans(path, reader), every_full_scan=True))
+    taken = None if totals["ambiguity"] else " ".join(choice.counts(taken_only=True))
+    return totals | {"channels": choice.counts(), "channel": taken or None}
+
+
+def _totals(blocks: Iterable[Scans]) -> dict[str, Any]:
     scans = points = empty = untimed = pixels = 0
     total = 0.0
     mz_ends: list[float] = []
     rt_ends: list[float] = []
     polarities: set[int] = set()
     header, ambiguity = None, ""
-    for block in read_scans(path, reader):
+    for block in blocks:
         times = block.rt_seconds[~np.isnan(block.rt_seconds)]
         scans += len(block)
         points += len(block.mz)
@@ -47,5 +57,6 @@ def summarise(path: Path, reader: str | None = None) -> dict[str, Any]:
         "profile": header.profile,
         "acquired_at": header.acquired_at or None,
         "instrument": header.instrument or None,
+        "spot": header.spot or None,
         "ambiguity": ambiguity or None,
     }

@@ -73,10 +73,8 @@ def mzml_text(scans, style=Style(), store=_inline, content=""):
                 scan.rt / seconds,
                 f' unitCvRef="UO" unitAccession="{unit}" unitName="{scan.unit}"',
             )
-        if scan.pixel:
-            when += cv("IMS:1000050", "position x", scan.pixel[0]) + cv(
-                "IMS:1000051", "position y", scan.pixel[1]
-            )
+        for axis, place in enumerate(scan.pixel or ()):
+            when += cv(f"IMS:100005{axis}", f"position {'xyz'[axis]}", place)
         arrays = [
             array(("MS:1000514", "m/z array"), scan.mz, *style.mz),
             array(("MS:1000515", "intensity array"), scan.intensity, *style.intensity),
@@ -162,7 +160,8 @@ def write_imzml(path, scans, continuous=False, codec="none"):
     return path
 
 
-def write_mzmlb(path, scans, mz_codec="zlib", compression="gzip"):
+def write_mzmlb(path, scans, mz_codec="zlib", compression="gzip", as_psims=False):
+    """psims gives the bytes of a numpress array as its length, and no encoded length."""
     import h5py
 
     datasets = {}
@@ -174,10 +173,10 @@ def write_mzmlb(path, scans, mz_codec="zlib", compression="gzip"):
         terms = [
             cv("MS:1002841", "external HDF5 dataset", name.replace("/", "")),
             cv("MS:1002842", "external offset", sum(map(len, parts))),
-            cv("MS:1002843", "external array length", len(values)),
+            cv("MS:1002843", "external array length", len(data if numpress and as_psims else values)),
         ]
         parts.append(np.frombuffer(data, "u1" if numpress else dtype))
-        return len(data) if numpress else 0, "".join(terms), ""
+        return len(data) if numpress and not as_psims else 0, "".join(terms), ""
 
     text = mzml_text(scans, Style(mz=("<f8", mz_codec)), store)
     with h5py.File(path, "w") as file:

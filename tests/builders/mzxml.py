@@ -17,7 +17,8 @@ def mzxml_text(scans, precision=32, compressed=False, nested=False):
         polarity = {1: ' polarity="+"', -1: ' polarity="-"', 0: ""}[scan.polarity]
         time = "" if scan.rt is None else f' retentionTime="PT{scan.rt}S"'
         text = (
-            f'<scan num="{number + 1}" msLevel="{scan.level}" peaksCount="{len(scan.mz)}"{polarity}{time}>\n'
+            f'<scan num="{number + 1}" msLevel="{scan.level}" peaksCount="{len(scan.mz)}"{polarity}{time}'
+            f"{scan.attributes and ' '}{scan.attributes}>\n"
             f'<peaks compressionType="{"zlib" if compressed else "none"}" compressedLen="{len(data)}" '
             f'precision="{precision}" byteOrder="network" contentType="m/z-int">'
             f"{base64.b64encode(data).decode()}</peaks>\n"

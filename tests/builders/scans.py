@@ -18,7 +18,8 @@ class Scan:
     unit: str = "second"  # in which the time is written
     id: str = ""
     terms: list[str] = field(default_factory=list)  # further cvParams, as XML
-    pixel: tuple[int, int] | None = None
+    pixel: tuple[int, ...] | None = None  # x, y and perhaps z
+    attributes: str = ""  # further ones of an mzXML scan
 
 
 def random_scans(count=5, points=20, seed=0):
@@ -35,12 +36,13 @@ def random_scans(count=5, points=20, seed=0):
     ]
 
 
-def read_back(path, reader=None):
+def read_back(path, reader=None, channel=None):
     scans = []
-    for block in read_scans(path, reader):
+    for block in read_scans(path, reader, channel):
         assert block.mz.dtype == np.float64 and block.intensity.dtype in (np.float32, np.float64)
         for i, rt in enumerate(block.rt_seconds):
             pixel = None if block.pixels is None else tuple(block.pixels[i])
+            pixel = pixel if block.planes is None else (*pixel, block.planes[i])
             scans.append(Scan(*block.scan(i), None if np.isnan(rt) else rt, block.polarity[i], pixel=pixel))
     return scans
 
@@ -56,5 +58,5 @@ def assert_same(found, expected, rtol=0.0):
         assert_allclose(*flat, rtol=rtol)
 
 
-def assert_reads(path, expected, rtol=0.0, reader=None):
-    assert_same(read_back(path, reader), expected, rtol)
+def assert_reads(path, expected, rtol=0.0, reader=None, channel=None):
+    assert_same(read_back(path, reader, channel), expected, rtol)

@@ -92,3 +92,26 @@ def test_unpacking_stops_at_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_NETCDF_BYTES", 100)
     with pytest.raises(MsimgError, match="more than the limit"):
         read_back(write_andi(tmp_path / "a.cdf.gz", SCANS))
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+def test_flags_after_a_scans_points_are_no_points(tmp_path, indexed):
+    stored = [
+        Scan([100, 200, 1], [1, 2, 8], 1.0),
+        Scan([], [], 2.0),
+        Scan([150, 250, 350, 0, 2], [3, 4, 5, 8, 8], 3.0),
+    ]
+    counts = {"point_count": integers(2, 0, 3), "flag_count": integers(1, 0, 2)}
+    assert_reads(
+        write_andi(tmp_path / "a.cdf", stored, **counts, **({} if indexed else {"scan_index": None})), SCANS
+    )
+
+
+def test_flags_that_are_counted_but_not_stored(tmp_path):
+    assert_reads(write_andi(tmp_path / "a.cdf", SCANS, flag_count=integers(1, 0, 2)), SCANS)
+
+
+def test_a_scan_past_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ARRAY_BYTES", 16)
+    with pytest.raises(MsimgError, match="limit"):
+        read_back(write_andi(tmp_path / "a.cdf", SCANS))

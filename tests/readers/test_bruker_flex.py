@@ -6,6 +6,7 @@ from builders.bruker_flex import CONSTANTS, write_flex
 from builders.scans import read_back
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import Header
+from msimg_cli.readers.summary import summarise
 from msimg_cli.system.errors import MsimgError
 
 COUNTS = np.arange(3000) * 9001
@@ -50,9 +51,28 @@ def test_fragment_spectra_are_left_out(tmp_path):
         ({"ML1": 0}, "no usable calibration"),
         ({"TD": 3001}, "3,000 of 3,001 points"),
         ({"TD": 10**10}, "limit"),
-        ({"HPClUse": "yes", "HPClOrd": 3}, "no coefficients"),
+        ({"HPClUse": "yes", "HPClOrd": 3, "HPClBHi": 900, "HPCStr": "<V1.0>"}, "calibration is damaged"),
     ],
 )
 def test_refusals(tmp_path, changed, cause):
     with pytest.raises(MsimgError, match=cause):
         read_back(write_flex(tmp_path, COUNTS, **changed))
+
+
+@pytest.mark.parametrize(
+    "fields", [{"SPType": 1}, {"SPType": 3}, {"Lift1": 19, "Lift2": 3.5}, {"TLift": 900}]
+)
+def test_other_spectra_of_fragments_are_left_out(tmp_path, fields):
+    assert read_back(write_flex(tmp_path, COUNTS, **fields)) == []
+
+
+@pytest.mark.parametrize("text", ["<>", "<V1.0CHPCData Order 0 vCoeff V1.0VectorDouble 0  c2 0 c0 0>"])
+@pytest.mark.parametrize("high", [0, 3000])
+def test_high_precision_with_no_coefficients_is_the_plain_calibration(tmp_path, text, high):
+    fields = {"HPClUse": "yes", "HPClOrd": 10, "HPClBLo": 0, "HPClBHi": high, "HPCStr": text}
+    (plain,), (found,) = (read_back(write_flex(tmp_path, COUNTS, **own)) for own in ({}, fields))
+    assert found.mz.tolist() == plain.mz.tolist()
+
+
+def test_the_spot(tmp_path):
+    assert summarise(write_flex(tmp_path, COUNTS, SPOTNO="<B12>"))["spot"] == "B12"

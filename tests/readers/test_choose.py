@@ -44,13 +44,14 @@ def test_a_named_reader_overrides_the_ending(tmp_path):
         ("a.mzML.gz", b"<mzML>not zipped</mzML>", "gzip file is damaged"),
         ("a.mzMLb", b"<mzML/>", "not an HDF5 file"),
         ("a.docx", b"x", "no reader knows this ending"),
-        ("a.RAW", b"x", "Thermo .* mzML with ThermoRawFileParser"),
+        ("a.RAW", b"x", r"Thermo .*msimg-cli\[vendor\].* mzML with ThermoRawFileParser"),
         ("a.wiff", b"x", "SCIEX .* msconvert"),
         ("a.raw", "folder", "Waters .* msconvert"),
         ("a.d", "folder", "Agilent or Bruker .* msconvert"),
     ],
 )
-def test_one_line_that_starts_with_the_path(tmp_path, name, content, cause):
+def test_one_line_that_starts_with_the_path(tmp_path, monkeypatch, name, content, cause):
+    monkeypatch.setattr(choose, "_reads_vendors", lambda: False)
     path = tmp_path / name
     if content == "folder":
         path.mkdir()

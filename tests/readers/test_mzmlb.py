@@ -40,3 +40,7 @@ def test_missing_data(tmp_path, kept, cause):
             file["intensity array"] = values
     with pytest.raises(MsimgError, match=cause):
         read_back(path)
+
+
+def test_numpress_as_psims_writes_it(tmp_path):
+    assert_reads(write_mzmlb(tmp_path / "a.mzMLb", SCANS, "linear+zlib", as_psims=True), SCANS)

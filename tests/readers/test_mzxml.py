@@ -68,3 +68,8 @@ def test_fewer_scans_than_declared(path):
 def test_refusals(path, old, new, cause):
     with pytest.raises(MsimgError, match=cause):
         read_back(save(path, ONE.replace(old, new)))
+
+
+def test_scans_with_an_empty_level_are_not_mass_spectra(path):
+    scans = random_scans()
+    assert_reads(write_mzxml(path, [*scans, Scan([254.0], [3.0], 99.0, level="")]), scans)

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from builders.scans import assert_same, read_back
+from msimg_cli.readers.summary import summarise
 
 
 def test_every_file_gives_the_agreed_totals(msimg, public_data):
@@ -35,3 +36,14 @@ def test_flex_agrees_with_the_vendors_export_within_a_ppm(public_data, fid, expo
 def test_pymzml_gives_the_same_points(public_data, name):
     path = public_data / "formats/mzml" / name
     assert_same(read_back(path, "pymzml"), read_back(path))
+
+
+def test_layouts_give_their_totals_or_name_their_channels(public_data):
+    cases = json.loads((public_data / "layouts/expected.json").read_text("utf-8"))
+    for name in cases.keys() - {"_about"}:
+        found = summarise(public_data / "layouts" / name / cases[name]["command"].split()[2])
+        for key, wanted in cases[name]["expected"].items():
+            if key == "warning_or_refusal_naming":
+                assert wanted in found["ambiguity"], name
+            elif key in found:
+                assert found[key] == (wanted if key == "polarities" else pytest.approx(wanted)), (name, key)

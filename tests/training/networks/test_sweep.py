@@ -19,7 +19,6 @@ def runs(tmp_path_factory):
 
 def test_every_point_is_scored_from_one_search_for_each_size(msimg, runs, tmp_path, monkeypatch):
     searches, find = [], candidates.find_candidates
-    monkeypatch.setattr(candidates, "_remembered", {})
     monkeypatch.setattr(candidates, "find_candidates", lambda *given: searches.append(1) or find(*given))
     said = msimg("sweep", runs, "-o", tmp_path / "sweep", "--patches", "4,2", "--patch-size", "24,32", *QUICK)
     points = rows_of(tmp_path / "sweep/sweep.csv")
