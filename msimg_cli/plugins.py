@@ -31,6 +31,7 @@ TRAINING_PACKAGES = {
     "torchvision",
     "sklearn",
     "threadpoolctl",
+    "onnxscript",
     "matplotlib",
     "jinja2",
     "psutil",
@@ -160,7 +161,7 @@ def load(group: Group, name: str) -> Any:
     try:
         return entry.load()
     except (Exception, SystemExit) as failure:
-        if isinstance(failure, ModuleNotFoundError) and failure.name in TRAINING_PACKAGES:
+        if isinstance(failure, ModuleNotFoundError) and failure.name in (*TRAINING_PACKAGES, "openreadout"):
             raise
         raise MsimgError(
             f"{group.removesuffix('s')} {name!r} from {provider(entry)} is broken: {failure!r}"
