@@ -15,17 +15,12 @@ from msimg_cli.tables.rows import Row
 class Faults:
     """In a feature table an empty cell means "not detected". In a spectrum it may as well mean damage."""
 
-    empty_is_zero: bool
+    may_lack_values: bool
     by_sample: dict[int, str] = field(default_factory=dict)
-    n_undetected: int = 0
 
     def unusable(self, values: np.ndarray) -> np.ndarray:
-        """Where `values` holds no number, once its undetected features have been set to 0."""
-        if self.empty_is_zero:
-            missing = np.isnan(values)
-            self.n_undetected += int(missing.sum())
-            values[missing] = 0
-        return ~np.isfinite(values)
+        """Where `values` holds neither a number nor a missing value."""
+        return np.isinf(values) if self.may_lack_values else ~np.isfinite(values)
 
     def add(self, sample: int, row: Row, position: int, feature: str, value: float) -> None:
         cell = row.at([position])[0][:40]

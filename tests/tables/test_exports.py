@@ -39,14 +39,14 @@ def test_every_export_gives_the_same_features(tmp_path, text):
     assert [sample.id for sample in table.samples] == ["ko1", "wt1"]
     assert table.mz.tolist() == [200.5, 326.25, 326.25]
     assert table.feature_names == ("200.5@48", "326.25@12", "326.25@56.5")
-    assert np.asarray(table.intensities).tolist() == [[0, 3, 1500.5], [7, 4, 20]]
+    assert np.nan_to_num(table.intensities).tolist() == [[0, 3, 1500.5], [7, 4, 20]]
 
 
 def test_features_named_by_mz_and_time(tmp_path, capsys):
     table = table_of(tmp_path, "sample,label,age,M326T3400,M200T2900\na,x,34,1,NA\n")
-    assert (table.mz.tolist(), np.asarray(table.intensities).tolist()) == ([200, 326], [[0, 1]])
+    assert (table.feature_mz, table.feature_rt_s) == ((200, 326), (2900, 3400))
+    np.testing.assert_array_equal(table.intensities, [[np.nan, 1]])
     assert table.feature_names == ("M200T2900", "M326T3400")
-    assert "1 empty cells are read as 0" in capsys.readouterr().err
 
 
 def test_a_table_of_no_known_program_says_which_columns_became_samples(tmp_path, capsys):

@@ -11,7 +11,7 @@ from msimg_cli.datasets.samples import Sample
 from msimg_cli.readers.choose import stem, vendor_advice
 from msimg_cli.system.console import note, some, warn
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.names import FILE_NAMES, ID_NAMES, SUMMARIES, key
+from msimg_cli.tables.names import _PAIR, FILE_NAMES, ID_NAMES, SUMMARIES, key
 from msimg_cli.tables.records import Record
 from msimg_cli.tables.spectra import Spectra
 
@@ -51,8 +51,6 @@ def name_spectra(path: Path, spectra: Spectra) -> NamedSpectra:
         named.append(Record(record.place, cells | {"sample": name or f"{stem(path)}#{position + 1}"}))
     if spectra.remark:
         note(f"{path}: {spectra.remark}")
-    if spectra.faults.n_undetected:
-        note(f"{path}: {spectra.faults.n_undetected:,} empty cells are read as 0, not detected")
     return NamedSpectra(
         path, replace(spectra, records=named, faults=replace(spectra.faults, by_sample=faults))
     )
@@ -128,5 +126,15 @@ def table_sources(table: NamedSpectra, label_column: str) -> list[Source]:
         else:
             part = slice(rows[0], rows[-1] + 1)
             axis = spectra.axis
-            sources.append(WideTable(path, samples[part], axis.mz, spectra.intensities[part], axis.names))
+            table_part = WideTable(path, samples[part], axis.mz, spectra.intensities[part], axis.names)
+            sources.append(_with_mz_and_time(table_part))
     return sources
+
+
+def _with_mz_and_time(table: WideTable) -> WideTable:
+    pairs = [_PAIR.fullmatch(name) for name in table.feature_names]
+    times = [float(pair[2].replace(",", ".")) for pair in pairs if pair]
+    if len(times) < len(pairs) or not pairs:
+        return replace(table, feature_mz=(None,) * len(pairs), feature_rt_s=(None,) * len(pairs))
+    unit = 60 if max(times) <= 120 else 1
+    return replace(table, feature_mz=tuple(table.mz.tolist()), feature_rt_s=tuple(unit * t for t in times))
