@@ -53,7 +53,7 @@ def vendor_advice(path: Path) -> str | None:
         return None
     advice = f"convert it to mzML with {known[1]}"
     if path.suffix.lower() == ".raw":
-        return f"{known[0]} raw data needs `pip install msimg-cli[vendor]`; or {advice}"
+        return f'{known[0]} raw data needs the extra vendor (pip install ".[vendor]"); or {advice}'
     return f"{known[0]} raw data cannot be read directly; {advice}"
 
 

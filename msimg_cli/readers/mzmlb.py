@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import h5py
-import hdf5plugin  # noqa: F401  (importing it registers the Blosc filters)
 import numpy as np
 
 from msimg_cli.readers import mzml_terms as cv
@@ -20,6 +20,9 @@ from msimg_cli.readers.scans import Scans
 from msimg_cli.system import limits
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.opening import is_gzipped
+
+with suppress(ImportError):
+    import hdf5plugin  # noqa: F401  (importing it registers the Blosc filters)
 
 _WINDOW_VALUES = 1 << 20
 
@@ -57,6 +60,11 @@ class _Window:
         if linked or file[name].external or file[name].is_virtual:
             raise MsimgError(f"it lacks the dataset {name!r}; convert the file again")
         self._dataset = file[name]
+        settings = self._dataset.id.get_create_plist()
+        if not all(h5py.h5z.filter_avail(settings.get_filter(n)[0]) for n in range(settings.get_nfilters())):
+            raise MsimgError(
+                'its compression needs the extra blosc (pip install ".[blosc]"); or convert it with zlib'
+            )
         self._step = (self._dataset.chunks or [1])[0]
         if self._step * self._dataset.dtype.itemsize > limits.MAX_ARRAY_BYTES:
             raise MsimgError(f"a chunk of its dataset {name!r} is past the limit for one array")

@@ -44,7 +44,7 @@ def test_a_named_reader_overrides_the_ending(tmp_path):
         ("a.mzML.gz", b"<mzML>not zipped</mzML>", "gzip file is damaged"),
         ("a.mzMLb", b"<mzML/>", "not an HDF5 file"),
         ("a.docx", b"x", "no reader knows this ending"),
-        ("a.RAW", b"x", r"Thermo .*msimg-cli\[vendor\].* mzML with ThermoRawFileParser"),
+        ("a.RAW", b"x", r"Thermo .*\[vendor\].* mzML with ThermoRawFileParser"),
         ("a.wiff", b"x", "SCIEX .* msconvert"),
         ("a.raw", "folder", "Waters .* msconvert"),
         ("a.d", "folder", "Agilent or Bruker .* msconvert"),

@@ -44,3 +44,10 @@ def test_missing_data(tmp_path, kept, cause):
 
 def test_numpress_as_psims_writes_it(tmp_path):
     assert_reads(write_mzmlb(tmp_path / "a.mzMLb", SCANS, "linear+zlib", as_psims=True), SCANS)
+
+
+def test_blosc_without_its_filter(tmp_path, monkeypatch):
+    path = write_mzmlb(tmp_path / "a.mzMLb", SCANS, compression=hdf5plugin.Blosc())
+    monkeypatch.setattr(h5py.h5z, "filter_avail", lambda code: False)
+    with pytest.raises(MsimgError, match="needs the extra blosc"):
+        read_back(path)
