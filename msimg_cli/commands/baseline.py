@@ -1,5 +1,6 @@
 """`msimg baseline`."""
 
+import warnings
 from typing import Annotated, Literal
 
 from typer import Context, Option
@@ -11,7 +12,10 @@ def run(
     context: Context,
     dataset: options.DatasetPath,
     output: options.ModelOutput,
-    model: Annotated[str, Option(metavar="NAME", help="rf, svm, lda, logistic, plsda, or a plugin's name.")],
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="rf, svm, lda, logistic, plsda, or a plugin's name. With --target: pls."),
+    ] = None,
     preprocess: Annotated[
         Literal["none", "maldiquant"],
         Option(help="maldiquant: log, SNIP baseline, unit area, warping and peak detection. Spectra only."),
@@ -21,6 +25,11 @@ def run(
     ] = False,
     representation: options.Representation = None,
     align: options.Align = False,
+    target: options.Target = None,
+    positive: options.Positive = None,
+    sensitivity: options.Sensitivity = None,
+    specificity: options.Specificity = None,
+    prevalence: options.Prevalence = None,
     protocol: options.Protocol = None,
     folds: options.Folds = 5,
     repeats: options.Repeats = 10,
@@ -44,14 +53,19 @@ def run(
 
     if preprocess != "none" and representation not in (None, preprocess):
         raise UsageError(f"--preprocess {preprocess} is a representation itself; leave --representation out")
+    if model is None and target is None:
+        raise UsageError("choose a model with --model: rf, svm, lda, logistic or plsda")
+    # Of collinear features and the like, which every spectrum has and no user can mend.
+    warnings.filterwarnings("ignore", module=r"sklearn\.|scipy\.optimize")
     parallel.configure(jobs, cluster)
     samples = open_dataset(dataset)
     name = preprocess if preprocess != "none" else representation or default_representation(samples)
     learner = BaselineLearner(
-        plugins.canonical_name("baselines", model),
+        plugins.canonical_name("baselines", model or "pls"),
         plugins.canonical_name("representations", name),
         tune,
         plugins.RepresentationOptions(align=align),
     )
-    plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
+    threshold = positive, sensitivity, specificity, prevalence
+    plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations, target, *threshold)
     print_summary(train_model(Job(samples, learner, plan, output, force, options.command_line(context))))

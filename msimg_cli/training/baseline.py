@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from msimg_cli import plugins
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.stack import Stack
 from msimg_cli.evaluation.learner import Fit, Member, Task
 from msimg_cli.plugins import Problem, RepresentationOptions
 from msimg_cli.steps.chain import Preparation, check_accepts
-from msimg_cli.steps.features import each_prepared
+from msimg_cli.steps.features import prepared_blocks
 from msimg_cli.system.console import note
-from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.errors import MsimgError, UsageError
 from msimg_cli.system.parallel import Workers, on_cluster
-from msimg_cli.training.matrices import bounded_matrix
 
 DEFAULT_REPRESENTATIONS = {"spectra": "minmax", "runs": "peaks"}
-_NOT_SETTINGS = {"name", "holds_samples", "inner_accuracy"}
+_NOT_SETTINGS = {"name", "holds_samples", "inner_balanced_accuracy", "inner_rmse"}
 _SHARED_CELLS = 1 << 27  # what folds that run at once may hold between them
 
 
@@ -54,7 +55,9 @@ class BaselineLearner:
         return "threads", fits_at_once(len(dataset), dataset.binning.n_bins)
 
     def check(self, dataset: Dataset) -> None:
-        plugins.load("baselines", self.model)
+        fit = plugins.load("baselines", self.model)
+        if dataset.study.has_values and not getattr(fit, "predicts_numbers", False):
+            raise UsageError(f"--model {self.model} predicts classes; with --target use --model pls")
         default_representation(dataset)
         check_accepts(self.representation, dataset)
         if self.options.align and dataset.kind != "runs":
@@ -66,16 +69,18 @@ class BaselineLearner:
     def fit(self, task: Task) -> Fit:
         training = task.training
         preparation = Preparation.fit(self.representation, training, self.options)
-        first = preparation.transform(training.load(0))
-        if isinstance(first, Stack) or first.ndim != 1:
-            raise MsimgError(
-                f"{training.path}: representation {self.representation!r} gives images, and baselines take "
-                "vectors; leave --representation out, or use `msimg train`"
-            )
-        features = bounded_matrix(each_prepared(preparation, training), (len(training), len(first)))
-        problem = Problem(
-            features, training.targets(task.classes), training.groups, len(task.classes), task.seed
-        )
+        features, filled = np.empty((len(training), 0), np.float32), 0
+        for block in prepared_blocks(preparation, training):
+            if isinstance(block[0], Stack) or block[0].ndim != 1:
+                raise MsimgError(
+                    f"{training.path}: representation {self.representation!r} gives images, and baselines "
+                    "take vectors; leave --representation out, or use `msimg train`"
+                )
+            if not filled:
+                features = np.empty((len(training), len(block[0])), np.float32)
+            features[filled : (filled := filled + len(block))] = block
+        targets = training.targets(task.classes) if task.classes else training.study.values
+        problem = Problem(features, targets, training.study.groups, len(task.classes), task.seed)
         classifier = plugins.load("baselines", self.model)(problem, self.tune)
         settings = classifier.state().settings
         if self.tune:

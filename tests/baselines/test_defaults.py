@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from builders.problems import noisy_problem
+from builders.problems import noisy_problem, number_problem
 from msimg_cli.system.errors import MsimgError
-from msimg_registry.baselines import forest, lda, logistic, plsda, svm
+from msimg_registry.baselines import forest, lda, logistic, pls, search, svm
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 7])
@@ -65,8 +65,25 @@ def test_logistic(n_classes, width):
 def test_plsda(n_classes):
     problem, new = noisy_problem(n_classes)
     scale = StandardScaler().fit(problem.features.astype(float)).transform
-    theirs = PLSRegression(n_classes + 3, scale=False, tol=1e-16, max_iter=10_000)
+    theirs = PLSRegression(n_classes + 3, scale=False)
     theirs.fit(scale(problem.features), np.eye(n_classes)[problem.targets])
-    ours = plsda.fit(problem, False)
-    responses = ((new - ours.center) @ ours.weights + ours.bias) / plsda.LOGITS_PER_RESPONSE
+    ours = pls.fit(problem, False)
+    responses = ((new - ours.center) @ ours.weights + ours.bias) / pls.LOGITS_PER_RESPONSE
     assert responses == pytest.approx(theirs.predict(scale(new)), abs=1e-5)
+
+
+@pytest.mark.parametrize("width", [8, 200])
+@pytest.mark.parametrize("unit", [1e-20, 1e6])
+def test_pls_of_a_number(width, unit):
+    problem, new = number_problem(width)
+    theirs = PLSRegression(5).fit(problem.features.astype(float), problem.targets)
+    ours = pls.fit(replace(problem, targets=unit * problem.targets), False)
+    assert ours.probabilities(new)[:, 0] / unit == pytest.approx(theirs.predict(new), abs=1e-5)
+
+
+@pytest.mark.parametrize("baseline", [lda, logistic, pls])
+def test_the_float32_of_a_large_cohort_gives_the_same_model(monkeypatch, baseline):
+    problem, new = noisy_problem(per_class=100, width=10)
+    precise = baseline.fit(problem, False).probabilities(new)
+    monkeypatch.setattr(search, "_MOST_PRECISE_CELLS", 0)
+    assert baseline.fit(problem, False).probabilities(new) == pytest.approx(precise, abs=5e-3)

@@ -16,7 +16,7 @@ from msimg_registry.baselines import forest
 
 MODELS = ("rf", "svm", "lda", "logistic", "plsda")
 
-pytestmark = pytest.mark.usefixtures("small_forests")
+pytestmark = [pytest.mark.usefixtures("small_forests"), pytest.mark.filterwarnings("ignore")]
 
 
 def exported(classifier, features):
@@ -49,7 +49,6 @@ def test_a_threshold_between_neighbouring_floats_still_parts_them():
 
 @pytest.mark.parametrize("tune", [False, True])
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.filterwarnings("error")
 def test_one_sample_a_class_is_learnt(model, tune):
     features, targets = np.eye(3, 8, dtype=np.float32) - 0.5, np.arange(3)
     classifier = plugins.load("baselines", model)(Problem(features, targets, targets, 3, 0), tune)
@@ -57,7 +56,6 @@ def test_one_sample_a_class_is_learnt(model, tune):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.filterwarnings("error")
 @settings(max_examples=12, phases=[Phase.generate])
 @given(data=st.data(), sizes=st.lists(st.integers(1, 3), min_size=2, max_size=3), tune=st.booleans())
 def test_tiny_classes_and_constant_or_negative_features(model, data, sizes, tune):

@@ -9,11 +9,12 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.job_key import job_key
-from msimg_cli.evaluation.folds import classes_of, declared_test_part, plan_folds, regrouped
+from msimg_cli.evaluation.folds import classes_of, declared_test_part, plan_folds
 from msimg_cli.evaluation.learner import Learner
 from msimg_cli.evaluation.loop import NO_DIGESTS, evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
+from msimg_cli.evaluation.settling import settle
 from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.reports.sweep_plot import plot_sweep
@@ -62,8 +63,8 @@ def run_sweep(dataset: Dataset, sweep: Sweep, output: Path, force: bool) -> list
     """
     if dataset.kind != "runs":
         raise MsimgError(f"{dataset.path}: holds {dataset.kind}; a sweep chooses patches, so it needs runs")
-    dataset = _without_test_part(dataset, sweep.plan)
-    plan_folds(regrouped(dataset, sweep.plan), sweep.plan, classes_of(dataset), NO_DIGESTS)  # or refuse now
+    dataset = _without_test_part(settle(dataset, sweep.plan), sweep.plan)
+    plan_folds(dataset, sweep.plan, classes_of(dataset), NO_DIGESTS)  # or refuse now
     # Candidates depend on the size alone, so the points that share them follow each other.
     places = list(product(sweep.methods, sweep.sizes, sweep.counts))
     for place in places:

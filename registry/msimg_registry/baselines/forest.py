@@ -1,17 +1,67 @@
 """A random forest: with scikit-learn's defaults, or tuned as in Seddiki et al."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from msimg_cli.plugins import Problem
+from msimg_cli.plugins import Problem, State
+from msimg_cli.system.json_files import Json
 from msimg_cli.system.parallel import job_count
-from msimg_registry.baselines.chi_square import best_columns
-from msimg_registry.baselines.search import best_candidate, grid
-from msimg_registry.baselines.voting_trees import VotingTrees
+from msimg_cli.training.graphs import INPUT, GraphBuilder
+from msimg_cli.training.matrices import as_matrix
+from msimg_registry.baselines.search import best_candidate, best_columns, grid
 
 DEPTHS, FRACTIONS, SIZES = (10, 50, None), (0.5, 0.7, 0.9), (10, 30, 50, 70, 90)
-CANDIDATES = grid(max_depth=DEPTHS, max_features=FRACTIONS, n_estimators=SIZES)
+
+
+@dataclass(frozen=True)
+class Forest:
+    """The share of the trees' votes, with one more vote split evenly so that no class is ever impossible."""
+
+    model: RandomForestClassifier
+    columns: np.ndarray  # those of the input that it was fitted on
+    width: int  # of the input
+    settings: Json
+
+    def probabilities(self, features: Sequence[Any]) -> np.ndarray:
+        votes = len(self.model) * self.model.predict_proba(as_matrix(features)[:, self.columns])
+        return (votes + 1 / self.model.n_classes_) / (len(self.model) + 1)
+
+    def to_onnx(self) -> bytes:
+        lists: dict[str, list[Any]] = {}
+        for number, tree in enumerate(estimator.tree_ for estimator in self.model):
+            is_leaf, thresholds = tree.children_left < 0, tree.threshold.astype(np.float32)
+            leaves, classes = np.nonzero(tree.value[:, 0] * is_leaf[:, None])
+            arrays = {
+                "nodes_treeids": np.full(tree.node_count, number),
+                "nodes_nodeids": np.arange(tree.node_count),
+                "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
+                "nodes_featureids": self.columns[np.maximum(tree.feature, 0)],
+                # Rounded down, or a threshold could land on the float32 value that it was placed below.
+                "nodes_values": np.where(
+                    thresholds > tree.threshold, np.nextafter(thresholds, -np.inf), thresholds
+                ),
+                "nodes_truenodeids": np.maximum(tree.children_left, 0),
+                "nodes_falsenodeids": np.maximum(tree.children_right, 0),
+                "target_treeids": np.full(len(leaves), number),
+                "target_nodeids": leaves,
+                "target_ids": classes,
+                "target_weights": tree.value[leaves, 0, classes],
+            }
+            for name, array in arrays.items():
+                lists.setdefault(name, []).extend(array.tolist())
+        node, n_classes = GraphBuilder((self.width,)), int(self.model.n_classes_)
+        # Whole votes are summed before any division, so that a tie stays a tie in float32.
+        votes = node("TreeEnsembleRegressor", INPUT, domain="ai.onnx.ml", n_targets=n_classes, **lists)
+        shares = node("Div", node("Add", votes, np.array(1 / n_classes)), np.array(len(self.model) + 1.0))
+        return node.finish(shares, n_classes)
+
+    def state(self) -> State:
+        return State(self.settings)
 
 
 def _predict_grid(training: Problem, held: np.ndarray) -> np.ndarray:
@@ -36,14 +86,18 @@ def _predict_grid(training: Problem, held: np.ndarray) -> np.ndarray:
                     votes[row, column, index] = short.predict_proba(held, check_input=False)
     sizes = np.array(SIZES)
     shares = np.cumsum(votes, axis=2, out=votes)[:, :, sizes - 1] / sizes[:, None, None]
-    return shares.argmax(axis=-1).reshape(len(CANDIDATES), len(held))
+    return shares.argmax(axis=-1).reshape(-1, len(held))
 
 
-def fit(problem: Problem, tune: bool) -> VotingTrees:
-    width = problem.features.shape[1]
-    chosen = best_candidate(problem, CANDIDATES, _predict_grid) if tune else None
+def fit(problem: Problem, tune: bool) -> Forest:
+    candidates = grid(max_depth=DEPTHS, max_features=FRACTIONS, n_estimators=SIZES)
+    chosen, width = (
+        best_candidate(problem, candidates, _predict_grid) if tune else None,
+        problem.features.shape[1],
+    )
     columns = best_columns(problem) if chosen else np.arange(width)
-    parameters = {name: chosen[name] for name in CANDIDATES[0]} if chosen else {}
-    forest = RandomForestClassifier(**parameters, random_state=problem.seed, n_jobs=job_count())
-    forest.fit(problem.features[:, columns] if chosen else problem.features, problem.targets)
-    return VotingTrees.of(forest, columns, width, {"name": "rf", **(chosen or {"n_estimators": len(forest)})})
+    parameters = {name: chosen[name] for name in candidates[0]} if chosen else {}
+    model = RandomForestClassifier(**parameters, random_state=problem.seed, n_jobs=job_count())
+    model.fit(problem.features[:, columns] if chosen else problem.features, problem.targets)
+    model.set_params(n_jobs=1)  # threads would add the votes up in any order
+    return Forest(model, columns, width, {"name": "rf", **(chosen or {"n_estimators": len(model)})})

@@ -1,68 +1,55 @@
 """Linear discriminant analysis: on all features as in MSIMG, or tuned after PCA as in Seddiki et al."""
 
-from collections.abc import Iterator
-
 import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from msimg_cli.plugins import Problem
 from msimg_cli.training.linear import LinearClassifier
-from msimg_cli.training.matrices import class_sums, in_blocks
-from msimg_registry.baselines.components import Principal, centred, mean_of, projected, spread_of
-from msimg_registry.baselines.search import best_candidate, grid
+from msimg_registry.baselines.search import best_candidate, grid, precise_type
+from msimg_registry.baselines.standardised import as_logits
 
 COMPONENTS = (2, 5, 10, 20, 40, 80)
-CANDIDATES = grid(n_components=COMPONENTS)
-_NEGLIGIBLE = 1e-4  # a standard deviation, as in scikit-learn
+_MOST_FOR_FULL_SVD = 1000  # samples or features, whichever are fewer
 
 
-def _discriminants(rows: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weights (columns, classes) and bias for centred rows: scikit-learn's, in less memory."""
-    sizes = np.bincount(targets)
-    means, priors = class_sums(rows, targets) / sizes[:, None], sizes / len(rows)
-    offsets = means - priors @ means
-
-    def residuals() -> Iterator[np.ndarray]:
-        return (block - means[targets[part]] for part, block in in_blocks(rows))
-
-    if all(np.abs(block).max() <= 1e-9 * np.abs(offsets).max() for block in residuals()):
-        # No class has any spread, as with one sample each: take the nearest class.
-        variance = np.mean(np.sum(offsets**2, axis=1)) or 1
-        return offsets.T / variance, -(offsets**2).sum(axis=1) / variance / 2
-    scale = spread_of(residuals(), len(rows))
-    within = Principal.of((block / scale for block in residuals()), rows.shape)
-    deviations = np.sqrt(within.squares / len(rows))
-    shrinking = np.where(deviations > _NEGLIGIBLE, 1 / deviations, 0)
-    whitened = offsets / scale @ within.axes * shrinking
-    _, lengths, directions = np.linalg.svd(np.sqrt(priors)[:, None] * whitened, full_matrices=False)
-    directions = directions[lengths > _NEGLIGIBLE * lengths[0]]
-    places = whitened @ directions.T
-    weights = within.axes @ (places @ directions * shrinking).T / scale[:, None]
-    return weights, np.log(priors) - (places**2).sum(axis=1) / 2
+def _discriminants(centred: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (columns, classes) and bias."""
+    firsts = np.unique(targets, return_index=True)[1]
+    if np.allclose(centred[:1000], centred[firsts[targets[:1000]]], 0, 1e-9 * np.abs(centred[firsts]).max()):
+        means = centred[firsts]  # no class has any spread, as with one sample each: take the nearest class
+        variance = np.mean(np.sum(means**2, axis=1)) or 1
+        return means.T / variance, -(means**2).sum(axis=1) / variance / 2
+    is_tall = centred.dtype == np.float32 and len(centred) > 10 * centred.shape[1]
+    solver = "lsqr" if is_tall else "svd"  # the same model, without four copies of the samples
+    model = LinearDiscriminantAnalysis(solver).fit(centred, targets)
+    return as_logits(model.coef_, model.intercept_)
 
 
-def _principal(features: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centre, the first `count` axes, and the samples' scores on those."""
-    center = mean_of(features)
-    axes = Principal.of(centred(features, center), features.shape, count).axes
-    return center, axes, projected(features, center, axes)
+def _pca(problem: Problem, count: int) -> tuple[PCA, np.ndarray]:
+    """The fitted PCA, and the samples' scores on its components."""
+    smaller_side = min(problem.features.shape)
+    solver = "full" if smaller_side < _MOST_FOR_FULL_SVD else "auto"
+    pca = PCA(min(count, smaller_side), svd_solver=solver, random_state=problem.seed)
+    scores = pca.fit_transform(problem.features.astype(precise_type(problem.features), copy=False))
+    # LDA divides by each spread, and would blow up the rounding errors in a component that has none.
+    return pca, scores * (pca.singular_values_ > 1e-6 * pca.singular_values_[0])
 
 
 def _predict_grid(training: Problem, held: np.ndarray) -> np.ndarray:
     """One PCA serves every number of components."""
-    center, axes, scores = _principal(training.features, max(COMPONENTS))
-    held_scores = projected(held, center, axes)
-    predicted = []
-    for count in COMPONENTS:
-        weights, bias = _discriminants(scores[:, :count], training.targets)
-        predicted.append(np.argmax(held_scores[:, :count] @ weights + bias, axis=1))
-    return np.array(predicted)
+    pca, scores = _pca(training, max(COMPONENTS))
+    held = pca.transform(held)
+    models = [_discriminants(scores[:, :count], training.targets) for count in COMPONENTS]
+    return np.array([np.argmax(held[:, : len(weights)] @ weights + bias, axis=1) for weights, bias in models])
 
 
 def fit(problem: Problem, tune: bool) -> LinearClassifier:
-    features, targets = problem.features, problem.targets
-    chosen = best_candidate(problem, CANDIDATES, _predict_grid) if tune else None
+    chosen = best_candidate(problem, grid(n_components=COMPONENTS), _predict_grid) if tune else None
     if chosen is None:
-        return LinearClassifier(*_discriminants(features, targets), mean_of(features), {"name": "lda"})
-    center, axes, scores = _principal(features, chosen["n_components"])
-    weights, bias = _discriminants(scores, targets)
-    return LinearClassifier(axes @ weights, bias, center, {"name": "lda", **chosen})
+        center = problem.features.mean(axis=0, dtype=np.float64).astype(precise_type(problem.features))
+        weights, bias = _discriminants(problem.features - center, problem.targets)
+        return LinearClassifier(weights, bias, center, {"name": "lda"})
+    pca, scores = _pca(problem, chosen["n_components"])
+    weights, bias = _discriminants(scores, problem.targets)
+    return LinearClassifier(pca.components_.T @ weights, bias, pca.mean_, {"name": "lda", **chosen})

@@ -1,0 +1,1 @@
+from msimg_registry.baselines.pls import fit  # noqa: F401
