@@ -39,6 +39,14 @@ def run(
         Option(help="Rows of a run lie on a common time grid (the default), or are its scans."),
     ] = None,
     polarity: Annotated[Literal["positive", "negative"] | None, Option(help="Keep only these scans.")] = None,
+    channel: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Which scans to take from files that hold several series, such as -45V, FTMS, function1 or "
+            "plane2. `msimg info` lists them.",
+        ),
+    ] = None,
     min_tic: Annotated[
         float | None, Option(metavar="X", help="Keep scans whose total ion count is above this.")
     ] = None,
@@ -53,6 +61,9 @@ def run(
     exclude: options.Exclude = None,
     reader: options.Reader = None,
     force: Annotated[bool, Option("--force", help="Replace the dataset instead of adding to it.")] = False,
+    keep_absent: Annotated[
+        bool, Option("--keep-absent", help="Keep earlier samples that their sheet, table or folder has lost.")
+    ] = False,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
 ) -> None:
@@ -64,7 +75,7 @@ def run(
     from msimg_cli.datasets.building.axes import BinRequest, describe_axes
     from msimg_cli.datasets.building.build import build_dataset
     from msimg_cli.datasets.inputs.labelling import parse_labelling
-    from msimg_cli.datasets.inputs.resolve import resolve_inputs
+    from msimg_cli.datasets.inputs.resolve import resolve_with_origins
     from msimg_cli.readers.scans import NEGATIVE, POSITIVE
 
     if bin_size is not None and bins is not None:
@@ -84,10 +95,12 @@ def run(
         min_tic=min_tic,
         profile=profile,
         reader=reader and plugins.canonical_name("readers", reader),
+        channel=channel,
         labelling=parse_labelling(label_column, relabel, exclude),
     )
     parallel.configure(jobs, cluster)
-    built = build_dataset(resolve_inputs(inputs, request.labelling), output, request, force)
+    sources, origins = resolve_with_origins(inputs, request.labelling)
+    built = build_dataset(sources, output, request, force, origins, keep_absent)
     count = len(built.entries)
     news = f", {built.n_new:,} newly binned" if built.n_new != count else ""
     failed = f", {len(built.failures):,} failed" if built.failures else ""

@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
+import xxhash
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.layout import DATASET_FOLDER, FORMAT, FORMAT_VERSION, Entry, read_entries, shard_path
 from msimg_cli.datasets.run import Run
+from msimg_cli.datasets.samples import Sample
 from msimg_cli.datasets.stack import Stack
 from msimg_cli.datasets.study import Block, Study
-from msimg_cli.system.arrays import Arrays, read_arrays, row_reader
+from msimg_cli.system.arrays import Arrays, matrix_reader, read_arrays
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.json_files import Json, read_versioned
 from msimg_cli.system.outputs import recover_folder
@@ -25,28 +27,21 @@ from msimg_cli.system.parallel import spread_near_data
 
 Kind = Literal["runs", "spectra", "tensors"]
 R = TypeVar("R")
-_OPEN_SHARDS = 24
+_KNOWN_SHARDS = 2048
 _BLOCK_CELLS = 1 << 20
+_SKIPPED_CELLS = 1 << 15  # reading this many that are not wanted costs less than a second read
 
 
-def run_of(shard: Arrays, binning: Binning) -> Run:
-    """A shard keeps a row for each scan, so that no scan is lost to the grid."""
-    from msimg_cli.datasets.time_grid import place_scans
-
-    scans = Run(shard["offsets"], shard["columns"], shard["values"], binning.n_bins)
-    return place_scans(scans, shard["rt_seconds"], binning)
-
-
-class _OpenShards:
-    """The shards of spectra that were read last. A dataset's subsets share them, as each is an open file."""
+class _ShardReaders:
+    """Keeps the parsed headers of shards of spectra. A dataset's subsets share it."""
 
     def __init__(self) -> None:
-        self.rows_of = lru_cache(_OPEN_SHARDS)(
-            lambda folder, name: row_reader(shard_path(folder, name), "spectra")
+        self.of = lru_cache(_KNOWN_SHARDS)(
+            lambda path, name: matrix_reader(shard_path(path, name), "spectra")
         )
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        return _OpenShards, ()
+        return _ShardReaders, ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +56,10 @@ class Dataset:
     controls: Sequence[Entry] = ()  # QCs and blanks that were set apart; every subset keeps them all
     steps: tuple[Callable[[Block], Any], ...] = ()  # applied in turn to the samples as they are loaded
     step_name: str = ""  # tells the samples of `mapped` datasets apart in caches
-    _open_shards: _OpenShards = field(default_factory=_OpenShards, repr=False)
+    asked: Sequence[str] | None = ()  # the choices of the axes that the user made; None in format 1
+    matrix: np.ndarray | None = None  # spectra that are held in memory, in place of shards
+    _stored_binning: Binning | None = None  # of the shards, in a view on other axes
+    _readers: _ShardReaders = field(default_factory=_ShardReaders, repr=False)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -115,17 +113,67 @@ class Dataset:
         """A sample as representations take it: a read-only `Run` or `Stack`, or a float32 spectrum."""
         if self.steps:
             return self.block(slice(index, index + 1 or None)).samples[0]
-        return self._stored(self.entries[index])
+        return self._stored([self.entries[index]])[0]
 
-    def _stored(self, entry: Entry) -> Any:
-        if self.kind == "runs":
-            return run_of(self.shard(entry.shard), self.binning)
+    @property
+    def stored_binning(self) -> Binning:
+        return self._stored_binning or self.binning
+
+    def _stored(self, entries: Sequence[Entry]) -> Any:
         if self.kind == "tensors":
-            return Stack.from_arrays(self.shard(entry.shard))
-        return self._open_shards.rows_of(self.path, entry.shard)(entry.row)
+            return [Stack.from_arrays(self.shard(entry.shard)) for entry in entries]
+        if self.kind == "spectra":
+            return self._spectra(entries)
+        from msimg_cli.datasets.time_grid import place_scans
+
+        return [place_scans(*self.scans(entry), self.binning) for entry in entries]
+
+    def scans(self, entry: Entry) -> tuple[Run, np.ndarray]:
+        """A run as it is stored, with a row for each scan, and the times of the scans in seconds."""
+        names, stored = ("offsets", "columns", "values", "rt_seconds"), self.stored_binning
+        shard, facts = read_arrays(shard_path(self.path, entry.shard), names=names)
+        try:
+            # A shard is binned before the end of the axis is known, and may reach beyond it.
+            reach = (facts.get("mz_extent", [0, 0])[1] - stored.mz_min) / stored.bin_size_da
+            scans = Run(
+                shard["offsets"], shard["columns"], shard["values"], max(stored.n_bins, int(reach) + 1)
+            )
+            if not scans.is_sound() or len(shard["rt_seconds"]) != scans.shape[0]:
+                raise ValueError
+        except (LookupError, ValueError):
+            raise self._damaged(entry) from None
+        first = self.binning.first_column_in(stored)
+        return scans.cut(first, first + self.binning.n_bins), shard["rt_seconds"]
+
+    def _damaged(self, entry: Entry) -> MsimgError:
+        return MsimgError(f"{shard_path(self.path, entry.shard)}: damaged; copy or build the dataset again")
+
+    def _spectra(self, entries: Sequence[Entry]) -> np.ndarray:
+        """Rows that lie close together in a shard are fetched in one read."""
+        rows, stored = np.array([entry.row for entry in entries], np.int64), self.stored_binning
+        first = self.binning.first_column_in(stored)
+        columns = slice(first, first + self.binning.n_bins)
+        if self.matrix is not None:
+            return self.matrix[rows, columns]
+        spectra = np.empty((len(entries), self.binning.n_bins), np.float32)
+        order = sorted(range(len(entries)), key=lambda at: (entries[at].shard, entries[at].row))
+        start = 0
+        for end, at in enumerate(order, 1):
+            entry, top = entries[at], int(rows[order[start]])
+            if end < len(order) and (following := entries[order[end]]).shard == entry.shard:
+                is_close = (following.row - entry.row - 1) * stored.n_bins <= _SKIPPED_CELLS
+                if is_close and (following.row - top) * stored.n_bins <= _BLOCK_CELLS:
+                    continue
+            stretch, wanted = self._readers.of(self.path, entry.shard)(top, entry.row + 1), order[start:end]
+            if stretch.shape[1] != stored.n_bins:
+                raise self._damaged(entry)
+            is_whole = len(wanted) == len(stretch) and (np.diff(rows[wanted]) == 1).all()
+            spectra[wanted] = stretch[:, columns] if is_whole else stretch[rows[wanted] - top, columns]
+            start = end
+        return spectra
 
     def block(self, part: slice) -> Block:
-        block = Block.of(list(map(self._stored, self.entries[part])), self.study[part])
+        block = Block(self._stored(self.entries[part]), self.study[part])
         for step in self.steps:
             block = Block.of(step(block), block.study)
         return block
@@ -138,9 +186,19 @@ class Dataset:
     def blocks(self) -> Iterator[Block]:
         return map(self.block, self.block_slices())
 
-    def shard(self, name: str) -> Arrays:
-        """Its arrays as they are stored."""
-        return read_arrays(shard_path(self.path, name), with_facts=False)[0]
+    def shard(self, name: str, *arrays: str) -> Arrays:
+        """Its arrays as they are stored: all, or those named."""
+        return read_arrays(shard_path(self.path, name), names=arrays)[0]
+
+    def fits(self, binning: Binning) -> bool:
+        """Whether the samples can be read on those axes, exactly as if they had been binned on them."""
+        return binning == self.binning or (self.kind != "tensors" and binning.is_part_of(self.stored_binning))
+
+    def on_axes(self, binning: Binning) -> Dataset:
+        """A view on axes that it `fits`: a narrower range of m/z, or another time grid."""
+        if binning == self.binning:
+            return self
+        return replace(self, binning=binning, _stored_binning=self.stored_binning)
 
     def __getstate__(self) -> Json:
         """Workers get the fields, and not what was worked out from them."""
@@ -175,6 +233,17 @@ def _on_first(function: Callable[..., R], arguments: tuple[Any, ...], dataset: D
     return function(dataset.load(0), *arguments)
 
 
+def dataset_of(matrix: np.ndarray, samples: Sequence[Sample], binning: Binning) -> Dataset:
+    """A dataset in memory, of a (samples, bins) `matrix`."""
+    matrix = np.ascontiguousarray(matrix, np.float32)
+    digests = (xxhash.xxh3_64_hexdigest(row.data) for row in matrix)
+    entries = [
+        Entry(sample, "", row, digest)
+        for row, (sample, digest) in enumerate(zip(samples, digests, strict=True))
+    ]
+    return Dataset(Path("data"), "spectra", binning, entries, matrix=matrix)
+
+
 def open_dataset(path: str | PathLike[str]) -> Dataset:
     """Open a folder that `msimg bin` or `msimg build-tensors` wrote."""
     folder = Path(path)
@@ -185,8 +254,9 @@ def open_dataset(path: str | PathLike[str]) -> Dataset:
     stored = read_versioned(folder / DATASET_FOLDER.marker, FORMAT, FORMAT_VERSION)
     try:
         binning = Binning.from_json(stored["binning"])
+        entries, patches = read_entries(folder), stored.get("patches")
         return Dataset(
-            folder.absolute(), stored["kind"], binning, read_entries(folder), stored.get("patches")
+            folder.absolute(), stored["kind"], binning, entries, patches, asked=stored.get("asked")
         )
     except (KeyError, TypeError, ValueError, csv.Error) as failure:
         raise MsimgError(f"{folder}: damaged dataset ({failure!r}); build it again") from None

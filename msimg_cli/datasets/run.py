@@ -58,6 +58,24 @@ class Run:
         upper = float(ordered[1:].min()) if len(ordered) > 1 else lower
         return lower + (upper - lower) * (position - rank)
 
+    def is_sound(self) -> bool:
+        """Whether the arrays fit together. Compiled loops trust them, and would crash on others."""
+        offsets, columns = self.offsets, self.columns
+        return bool(
+            offsets[0] == 0
+            and offsets[-1] == len(columns) == len(self.values)
+            and (offsets[1:] >= offsets[:-1]).all()
+            and columns.view(np.uint32).max(initial=0) < self.n_bins
+        )
+
+    def cut(self, first: int, stop: int) -> "Run":
+        """The columns `first:stop`."""
+        if (first, stop) == (0, self.n_bins):
+            return self
+        kept = (self.columns >= first) & (self.columns < stop)
+        offsets = self.offsets - np.flatnonzero(~kept).searchsorted(self.offsets)
+        return Run(offsets, self.columns[kept] - np.int32(first), self.values[kept], stop - first)
+
     def to_scipy(self) -> Any:
         from scipy.sparse import csr_array
 

@@ -73,12 +73,11 @@ def _average_rows(
 def average_rows(run: Run, order: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Run:
     """Row `i` of the result is the mean of the rows `order[starts[i]:stops[i]]`, or empty with none."""
     taken = np.flatnonzero(stops > starts)
-    if len(taken) == len(order) and (stops - starts).max(initial=0) == 1:
-        rows = order[starts[taken]]
-        if np.array_equal(rows, np.arange(run.shape[0])):  # only empty rows are added: nothing is copied
-            counts = np.zeros(len(starts) + 1, np.int64)
-            counts[taken + 1] = np.diff(run.offsets)
-            return Run(np.cumsum(counts), run.columns, run.values, run.n_bins)
+    if (stops - starts).max(initial=0) == 1 and (np.diff(rows := order[starts[taken]]) == 1).all():
+        counts = np.zeros(len(starts) + 1, np.int64)  # a stretch of rows stays as it is: nothing is copied
+        counts[taken + 1] = np.diff(run.offsets)[rows]
+        cells = slice(run.offsets[rows[0]], run.offsets[rows[-1] + 1])
+        return Run(np.cumsum(counts), run.columns[cells], run.values[cells], run.n_bins)
     before = np.concatenate([[0], np.cumsum(np.diff(run.offsets)[order])])
     most = int((before[stops] - before[starts]).sum())
     offsets = np.zeros(len(starts) + 1, np.int64)

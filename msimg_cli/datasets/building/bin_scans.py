@@ -10,19 +10,21 @@ import numpy as np
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.building.accumulate import sparse_rows
 from msimg_cli.datasets.building.binned import Binned, Digest, Facts
-from msimg_cli.datasets.building.growing_array import GrowingArray
-from msimg_cli.datasets.building.rebin import each_scan, summed_scans
+from msimg_cli.datasets.building.rebin import each_scan, mz_sums, pooled_points, summed_scans
 from msimg_cli.datasets.inputs.sources import RawFile
+from msimg_cli.datasets.raw_mz import IN_BIN, SUMS
 from msimg_cli.datasets.run import scan_period
 from msimg_cli.readers.scans import POLARITY_NAMES, UNKNOWN_POLARITY, Header, Scans
+from msimg_cli.system import limits
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.tiles import Gathering
 
+_BLOCK_CELLS = 1 << 22  # of single scans, binned at a time
 _Parts = tuple[dict[str, Any], dict[str, Any]]  # the shard's arrays, and the facts that depend on the mode
 
 
 @dataclass
-class _Selection:
+class Selection:
     """Chooses the scans to bin as they stream past, and keeps what a message or the shard needs of them."""
 
     source: RawFile
@@ -35,6 +37,13 @@ class _Selection:
     n_of_polarity: int = 0
     n_in_time: int = 0
     n_taken: int = 0
+    notice: str = ""
+    first_plane: int | None = None
+    sums: np.ndarray | None = None  # the `mz_sums` of the chosen scans, if they are wanted
+
+    def __post_init__(self) -> None:
+        if self.binning.feature_names:
+            raise self.refusal("the dataset or model is of a feature table, so it takes only such tables")
 
     def refusal(self, cause: str) -> MsimgError:
         return MsimgError(f"{self.source.path}: {cause}")
@@ -78,8 +87,22 @@ class _Selection:
         if self.source.pixels is not None:
             if scans.pixels is None:
                 raise self.refusal("the sheet gives x and y, and this file has no pixels")
-            keep &= [(x, y) in self.source.pixels for x, y in scans.pixels.tolist()]
+            keep &= [tuple(place) in self.source.pixels for place in self.pixels_of(scans)]
         return keep
+
+    def pixels_of(self, scans: Scans) -> list[list[int]]:
+        """Each scan's [x, y], with z if the sheet gives it or the pixel is not in the first plane."""
+        assert scans.pixels is not None
+        planes = np.ones(len(scans), np.int64) if scans.planes is None else scans.planes
+        if self.first_plane is None and len(scans):
+            self.first_plane = int(planes[0])
+        named = len(next(iter(self.source.pixels or [()])))
+        if named < 3 and (planes == self.first_plane).all():
+            return list(scans.pixels.tolist())
+        if named == 2:
+            raise self.refusal("has several planes; choose one with --channel, or give the sheet a z column")
+        places = np.column_stack([scans.pixels, planes]).tolist()
+        return [place if named or place[2] != self.first_plane else place[:2] for place in places]
 
     def blocks(self, read: Iterable[Scans]) -> Iterator[tuple[Scans, np.ndarray]]:
         """The chosen scans of each block, and their numbers in the file, from 1."""
@@ -88,6 +111,7 @@ class _Selection:
                 raise self.refusal(scans.ambiguity)
             numbers = self.n_read + 1 + np.arange(len(scans))
             self.header, self.n_read = scans.header, self.n_read + len(scans)
+            self.notice = scans.notice or self.notice
             keep = self._of_polarity(scans)
             scans, numbers = scans.select(keep), numbers[keep]
             self.n_of_polarity += len(scans)
@@ -101,8 +125,33 @@ class _Selection:
             self.n_taken += len(scans)
             low, high = scans.mz_extent
             self.mz_extent = min(low, self.mz_extent[0]), max(high, self.mz_extent[1])
+            if self.n_taken > limits.MAX_RUN_ROWS and self.binning.mode == "runs":
+                raise self.refusal(
+                    f"has over {limits.MAX_RUN_ROWS:,} scans, the limit; narrow them with --rt"
+                )
             if len(scans):
+                if self.sums is not None:
+                    self.sums += mz_sums(*pooled_points(scans), self.binning)
                 yield scans, numbers
+
+    def single_scans(self, read: Iterable[Scans]) -> Iterator[tuple[np.ndarray, list[str], list[list[int]]]]:
+        """Some scans with signal at a time: their spectra, their digests and their places in the file."""
+        step, has_signal = max(1, _BLOCK_CELLS // self.binning.n_bins), False
+        for block, numbers in self.blocks(read):
+            places = numbers[:, None].tolist() if block.pixels is None else self.pixels_of(block)
+            for start in range(0, len(block), step):
+                scans = block.select(np.arange(len(block)) // step == start // step)
+                with np.errstate(over="ignore"):
+                    spectra = each_scan(scans, self.binning, self.profile)
+                    digests = Digest.of_each(scans.mz, scans.intensity, scans.offsets)
+                if (filled := spectra.any(axis=1)).any():
+                    has_signal, own = True, places[start : start + step]
+                    spectra = self.finite(spectra if filled.all() else spectra[filled])
+                    yield spectra, list(compress(digests, filled.flat)), list(compress(own, filled.flat))
+        if not has_signal:
+            raise self.refusal(self.why_empty())
+        if (absent := len(self.source.pixels or ()) - self.n_in_time) > 0:
+            raise self.refusal(f"lacks {absent} of the pixels that the sheet names; check x and y")
 
     def why_empty(self) -> str:
         binning, (low, high) = self.binning, self.mz_extent
@@ -123,52 +172,46 @@ class _Selection:
         return "holds no signal in the m/z range in use"
 
 
-def _as_run(selection: _Selection, read: Iterable[Scans]) -> _Parts:
-    counts, rt_seconds = [], []
-    columns, values = GrowingArray(np.int32), GrowingArray(np.float32)
-    for scans, _ in selection.blocks(read):
-        cells_in_rows, new_columns, new_values = sparse_rows(scans, selection.binning)
-        counts.append(cells_in_rows)
-        rt_seconds.append(scans.rt_seconds)
-        columns.add(new_columns)
-        values.add(selection.finite(new_values))
-    if not values.size:
+def _usual_times(times: np.ndarray) -> np.ndarray:
+    """Which times to believe: not the few that lie many run lengths away from the rest."""
+    ordered, few = np.sort(times), 1 + len(times) // 50
+    if len(times) < 5 or ordered[few] == ordered[-1 - few]:
+        return np.ones(len(times), bool)
+    first, last = ordered[few], ordered[-1 - few]
+    return (times >= first - 5 * (last - first)) & (times <= last + 5 * (last - first))
+
+
+def _as_run(selection: Selection, read: Iterable[Scans]) -> _Parts:
+    parts = [
+        (*sparse_rows(scans, selection.binning), scans.rt_seconds) for scans, _ in selection.blocks(read)
+    ]
+    if not any(len(part[1]) for part in parts):
         return {}, {}
-    times = np.concatenate(rt_seconds)
-    arrays = {
-        "offsets": np.cumsum(np.concatenate([[0], *counts])),
-        "columns": columns.take(),
-        "values": values.take(),
-        "rt_seconds": times,
-    }
+    counts, columns, values, in_bin, times = map(np.concatenate, zip(*parts, strict=True))
+    offsets = np.append(0, np.cumsum(counts))
+    arrays = {"offsets": offsets, "columns": columns, "values": selection.finite(values), "rt_seconds": times}
     timed = times[np.isfinite(times)]
-    return arrays, {
-        "rt_extent_s": [float(timed.min()), float(timed.max())] if len(timed) else [],
+    usual = _usual_times(timed)
+    return arrays | {IN_BIN: in_bin}, {
+        "rt_extent_s": [float(timed[usual].min()), float(timed[usual].max())] if len(timed) else [],
         "scan_period_s": scan_period(times),
+        "stray_times": timed[~usual].tolist(),
     }
 
 
-def _as_spectrum(selection: _Selection, read: Iterable[Scans]) -> _Parts:
+def _as_spectrum(selection: Selection, read: Iterable[Scans]) -> _Parts:
     total = np.zeros(selection.binning.n_bins)
     for scans, _ in selection.blocks(read):
         total += summed_scans(scans, selection.binning, selection.profile)
     return {"spectra": selection.finite(total[None].astype(np.float32))} if total.any() else {}, {}
 
 
-def _as_scans(selection: _Selection, read: Iterable[Scans]) -> _Parts:
-    digests: list[str] = []
-    places, rows = [], Gathering()
-    for scans, numbers in selection.blocks(read):
-        spectra = each_scan(scans, selection.binning, selection.profile)
-        filled = spectra.any(axis=1)
-        rows.add(selection.finite(spectra if filled.all() else spectra[filled]))
-        digests += compress(Digest.of_each(scans.mz, scans.intensity, scans.offsets), filled.flat)
-        places += (numbers[:, None] if scans.pixels is None else scans.pixels)[filled].tolist()
-    if not places:
-        return {}, {}
-    if selection.source.pixels and selection.n_in_time < len(selection.source.pixels):
-        absent = len(selection.source.pixels) - selection.n_in_time
-        raise selection.refusal(f"lacks {absent} of the pixels that the sheet names; check x and y")
+def _as_scans(selection: Selection, read: Iterable[Scans]) -> _Parts:
+    digests, places, rows = [], [], Gathering()
+    for spectra, own_digests, own_places in selection.single_scans(read):
+        rows.add(spectra)
+        digests += own_digests
+        places += own_places
     return {"spectra": rows.finish()}, {
         "digests": digests,
         "places": places,
@@ -178,15 +221,16 @@ def _as_scans(selection: _Selection, read: Iterable[Scans]) -> _Parts:
 
 def bin_scans(source: RawFile, read: Iterable[Scans], binning: Binning) -> Binned:
     """Bin what was `read` from `source`. A file with no signal is refused, and the message says why."""
-    selection = _Selection(source, binning)
-    if binning.feature_names:
-        raise selection.refusal("the dataset or model is of a feature table, so it takes only such tables")
+    keeps_sums = binning.mode != "runs" and not binning.mz_points
+    selection = Selection(source, binning, sums=np.zeros((2, binning.n_bins)) if keeps_sums else None)
     with np.errstate(over="ignore"):
         arrays, own = {"runs": _as_run, "spectra": _as_spectrum, "scans": _as_scans}[binning.mode](
             selection, read
         )
     if not arrays:
         raise selection.refusal(selection.why_empty())
+    if selection.sums is not None:
+        arrays[SUMS] = selection.sums.clip(-1e38, 1e38).astype(np.float32)
     common: dict[str, Any] = {
         "digests": [selection.digest.text()],
         "places": [[]],
@@ -196,5 +240,7 @@ def bin_scans(source: RawFile, read: Iterable[Scans], binning: Binning) -> Binne
         "polarity": next(iter(selection.polarities), selection.polarity),
         "acquired_at": selection.header.acquired_at,
         "instrument": selection.header.instrument,
+        "spot": selection.header.spot,
+        "notice": selection.notice,
     }
     return Binned(arrays, Facts(**common | own))

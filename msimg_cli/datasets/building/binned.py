@@ -15,7 +15,9 @@ class Facts:
     """Stored as JSON in the shard. The lists have one item for each sample that the shard holds."""
 
     digests: list[str]
-    places: list[list[int]]  # in the input: [row], [scan], a pixel's [x, y], or [] for a whole file
+    places: list[
+        list[int]
+    ]  # in the input: [row], [scan], a pixel's [x, y] or [x, y, z], or [] for a whole file
     mz_extent: list[float]  # before any cut to the axis
     refused: list[tuple[int, str]] = field(default_factory=list)  # rows of a table, and why
     left_out: int = 0  # scans that were empty or below the least total ion count
@@ -25,6 +27,9 @@ class Facts:
     instrument: str = ""
     rt_extent_s: list[float] = field(default_factory=list)
     scan_period_s: float = 0.0
+    stray_times: list[float] = field(default_factory=list)  # of scans far outside `rt_extent_s`
+    spot: str = ""
+    notice: str = ""  # of the reader, on scans that it left out
 
 
 @dataclass(frozen=True)

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.datasets.building.bin_scans import bin_scans
-from msimg_cli.datasets.building.bin_tables import bin_stored_spectra, bin_table, check_not_coarser
-from msimg_cli.datasets.building.binned import Binned, Facts
-from msimg_cli.datasets.dataset import Dataset, open_dataset, run_of
+from msimg_cli.datasets.building.bin_scans import Selection, bin_scans
+from msimg_cli.datasets.building.bin_tables import bin_table, check_not_coarser, features_in
+from msimg_cli.datasets.building.binned import Binned
+from msimg_cli.datasets.dataset import Dataset, open_dataset
+from msimg_cli.datasets.inputs.naming import scan_id
 from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source, StoredDataset, WideTable
+from msimg_cli.datasets.layout import Entry
+from msimg_cli.datasets.raw_mz import IN_BIN, mz_of_cells
 from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import POLARITY_NAMES, Header, Scans
+from msimg_cli.system.arrays import Arrays
 from msimg_cli.system.errors import MsimgError
 
 _PIECE_BYTES, _PIECE_SPECTRA = 12 << 20, 1024  # of a table or a dataset, binned at a time
@@ -30,6 +34,13 @@ class Extracted:
     digest: str = ""
     error: str = ""
     header: Header = field(default_factory=Header)
+    pixel: tuple[int, int] | None = None  # x and y in an imaging section
+    found: np.ndarray | None = None  # bool for each feature, if the table lacks some; those are NaN
+
+    @classmethod
+    def of_entry(cls, entry: Entry, data: Any) -> Extracted:
+        header = Header(entry.acquired_at, entry.instrument, spot=entry.spot)
+        return cls(entry.sample, data, entry.digest, "", header, entry.pixel)
 
 
 # What is binned in one go. A `Dataset` here is one stored run, or some stored spectra; a table is some rows.
@@ -55,37 +66,42 @@ def pieces_of(source: Source) -> Sequence[Piece]:
         step = _spectra_at_once(len(source.mz))
         parts = (slice(start, start + step) for start in range(0, len(source.samples), step))
         return [replace(source, samples=source.samples[p], intensities=source.intensities[p]) for p in parts]
-    dataset = stored_samples(source)
+    return in_pieces(stored_samples(source))
+
+
+def in_pieces(dataset: Dataset) -> list[Dataset]:
     return dataset.in_parts(_spectra_at_once(dataset.binning.n_bins) if dataset.kind == "spectra" else 1)
 
 
 def _bin_stored_run(dataset: Dataset, binning: Binning) -> Binned:
     check_not_coarser(dataset, binning)
-    entry, stored = dataset.entries[0], dataset.binning
-    arrays = dataset.shard(entry.shard)
-    times, header = arrays["rt_seconds"], Header(entry.acquired_at, entry.instrument, profile=False)
-    mz, polarity = stored.mz_centers[arrays["columns"]], np.full(len(times), stored.polarity, np.int8)
-    scans = Scans(mz, arrays["values"], arrays["offsets"], times, polarity, header)
+    entry, stored = dataset.entries[0], dataset.stored_binning
+    run, times = dataset.on_axes(stored).scans(entry)
+    shard = dataset.shard(entry.shard, "columns", IN_BIN)
+    header = Header(entry.acquired_at, entry.instrument, profile=False)
+    mz, polarity = mz_of_cells(shard, slice(None), stored), np.full(len(times), stored.polarity, np.int8)
+    scans = Scans(mz, run.values, run.offsets, times, polarity, header)
     binned = bin_scans(RawFile(dataset.path / entry.sample.id, entry.sample), [scans], binning)
     if binning.mode == "scans":
         return binned
+    if IN_BIN not in shard:  # the middles of bins must not pass for the raw m/z
+        binned.arrays.pop(IN_BIN, None)
     return replace(binned, facts=replace(binned.facts, digests=[entry.digest]))
+
+
+def _read(file: RawFile, binning: Binning) -> Iterator[Scans]:
+    return read_scans(file.path, binning.reader, binning.channel, centroids=not binning.profile)
 
 
 def bin_piece(piece: Piece, binning: Binning) -> Binned:
     if isinstance(piece, RawFile):
-        return bin_scans(piece, read_scans(piece.path, binning.reader), binning)
-    if isinstance(piece, WideTable):
-        return bin_table(piece, binning)
-    if piece.kind == "tensors":
+        return bin_scans(piece, _read(piece, binning), binning)
+    if isinstance(piece, Dataset) and piece.kind == "tensors":
         raise MsimgError(f"{piece.path}: holds tensors, which cannot be binned; give the dataset of runs")
     if piece.binning.polarity * binning.polarity < 0:
         theirs, ours = POLARITY_NAMES[piece.binning.polarity], POLARITY_NAMES[binning.polarity]
         raise MsimgError(f"{piece.path}: is of {theirs} scans, and the polarity in use is {ours}")
-    if piece.kind == "runs":
-        return _bin_stored_run(piece, binning)
-    binned = bin_stored_spectra(piece, binning)
-    return replace(binned, facts=replace(binned.facts, polarity=piece.binning.polarity))
+    return bin_table(piece, binning) if holds_rows(piece) else _bin_stored_run(cast(Dataset, piece), binning)
 
 
 def rows_of(piece: Piece) -> list[Sample]:
@@ -99,56 +115,87 @@ def holds_rows(piece: Piece) -> bool:
     return isinstance(piece, WideTable) or (isinstance(piece, Dataset) and piece.kind == "spectra")
 
 
-def binned_samples(piece: Piece, facts: Facts) -> list[Sample]:
-    """A sample for each row of the shard. Scans of one file share a group, unless the sheet gives one."""
+def samples_at(piece: Piece, places: Sequence[Sequence[int]]) -> list[Sample]:
+    """A sample for each of `Facts.places`. Scans of one file share a group, unless the sheet gives one."""
     rows = rows_of(piece)
     if holds_rows(piece):
-        return [rows[row] for (row,) in facts.places]
-    if facts.places == [[]]:
-        return rows
+        return [rows[row] for (row,) in places]
     whole, pixels = rows[0], piece.pixels if isinstance(piece, RawFile) else None
+    if not places[0]:
+        return rows
     if pixels:
-        return [replace(pixels[x, y], group=pixels[x, y].group or whole.id) for x, y in facts.places]
-    names = (f"{whole.id}#{'_'.join(map(str, place))}" for place in facts.places)
-    return [replace(whole, id=name, group=whole.group or whole.id) for name in names]
+        own = (pixels[tuple(place)] for place in places)
+        return [pixel if pixel.group else replace(pixel, group=whole.id) for pixel in own]
+    shared = whole.label, whole.group or whole.id, whole.batch, whole.split, whole.file, whole.columns
+    return [Sample(scan_id(whole.id, place), *shared) for place in places]
 
 
-def off_grid(piece: Piece, facts: Facts, binning: Binning, run: Run) -> str:
-    """The line for a run that has no signal on the time grid, else empty text."""
-    if len(run.values):
-        return ""
-    (first, last), (low, high) = facts.rt_extent_s, binning.rt_window(0, binning.n_rows)
-    return (
-        f"{piece.path}: has no signal between {low:g} and {high:g} s, the time range in use; "
-        f"its scans run from {first:g} to {last:g} s"
+def pixel_at(place: Sequence[int]) -> tuple[int, int] | None:
+    return (place[0], place[1]) if len(place) > 1 else None
+
+
+def run_on_grid(piece: Piece, arrays: Arrays, binning: Binning) -> Run:
+    """The binned scans of a run on the time grid, or `MsimgError` if it has no signal there."""
+    from msimg_cli.datasets.time_grid import place_scans
+
+    times = arrays["rt_seconds"]
+    run = place_scans(
+        Run(arrays["offsets"], arrays["columns"], arrays["values"], binning.n_bins), times, binning
     )
+    if not len(run.values):
+        low, high = binning.rt_window(0, binning.n_rows)
+        raise MsimgError(
+            f"{piece.path}: has no signal between {low:g} and {high:g} s, the time range in use; "
+            f"its scans run from {times.min():g} to {times.max():g} s"
+        )
+    return run
+
+
+def _extract_scans(file: RawFile, binning: Binning) -> Iterator[Extracted]:
+    """As they are read, because an imaging section may be far larger than memory."""
+    selection = Selection(file, binning)
+    for spectra, digests, places in selection.single_scans(_read(file, binning)):
+        for sample, values, digest, place in zip(
+            samples_at(file, places), spectra, digests, places, strict=True
+        ):
+            yield Extracted(sample, values, digest, "", selection.header, pixel_at(place))
 
 
 def _extract_piece(piece: Piece, binning: Binning) -> Iterator[Extracted]:
-    if isinstance(piece, Dataset) and (piece.kind == "tensors" or piece.binning == binning):
-        for index, entry in enumerate(piece.entries):
-            header = Header(entry.acquired_at, entry.instrument)
-            yield Extracted(entry.sample, piece.load(index), entry.digest, "", header)
+    if isinstance(piece, Dataset) and (piece.kind == "tensors" or piece.fits(binning)):
+        view = piece if piece.kind == "tensors" else piece.on_axes(binning)
+        yield from map(Extracted.of_entry, view.entries, view.block(slice(None)).samples)
+        return
+    if isinstance(piece, RawFile) and binning.mode == "scans":
+        yield from _extract_scans(piece, binning)
         return
     binned = bin_piece(piece, binning)
-    facts, header = binned.facts, Header(binned.facts.acquired_at, binned.facts.instrument)
-    data: Any = binned.arrays.get("spectra")
-    if data is None:
-        data = [run_of(binned.arrays, binning)]
-        if refusal := off_grid(piece, facts, binning, data[0]):
-            raise MsimgError(refusal)
-    parts = zip(binned_samples(piece, facts), data, facts.digests, strict=True)
-    extracted = (Extracted(sample, values, digest, "", header) for sample, values, digest in parts)
-    if not holds_rows(piece):
-        yield from extracted
+    facts = binned.facts
+    data = (
+        [run_on_grid(piece, binned.arrays, binning)] if binning.mode == "runs" else binned.arrays["spectra"]
+    )
+    if isinstance(piece, RawFile) or not holds_rows(piece):
+        header = Header(facts.acquired_at, facts.instrument, spot=facts.spot)
+        for sample, values, digest in zip(samples_at(piece, facts.places), data, facts.digests, strict=True):
+            yield Extracted(sample, values, digest, "", header)
         return
-    by_row, causes = dict(zip((row for (row,) in facts.places), extracted, strict=True)), dict(facts.refused)
+    match, causes = features_in(piece, binning), dict(facts.refused)
+    found = None if match is None or match.found.all() else match.found
+    by_row = {row: number for number, (row,) in enumerate(facts.places)}
     for row, sample in enumerate(rows_of(piece)):
-        cause = causes.get(row, f"its total ion count is not above {binning.min_tic}")
-        yield by_row.get(row) or Extracted(sample, error=f"{piece.path}: {sample.id}: {cause}")
+        if row not in by_row:
+            cause = causes.get(row, f"its total ion count is not above {binning.min_tic}")
+            yield Extracted(sample, error=f"{piece.path}: {sample.id}: {cause}")
+        elif isinstance(piece, Dataset):
+            yield replace(Extracted.of_entry(piece.entries[row], data[by_row[row]]), found=found)
+        else:
+            yield Extracted(sample, data[by_row[row]], facts.digests[by_row[row]], found=found)
 
 
 def extract(source: Source, binning: Binning) -> Iterator[Extracted]:
-    """The samples of `source`, in order. Tensors pass as they are; the caller must know their patches."""
+    """The samples of `source`, in order. Tensors pass as they are; the caller must know their patches.
+
+    A fault late in a file of single scans is raised late, and puts the scans before it in doubt.
+    """
     for piece in pieces_of(source):
         yield from _extract_piece(piece, binning)

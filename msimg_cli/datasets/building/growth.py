@@ -1,61 +1,173 @@
-"""Merging newly binned samples into those that a dataset already has."""
+"""What becomes of a dataset's samples when `bin` runs on it again.
 
-from collections.abc import Sequence
-from dataclasses import replace
+A sample that the inputs give again is replaced, and one that they do not touch stays. Where it cannot be told
+whether a sample was meant to go, the command is refused.
+"""
 
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.inputs.input_files import identity
 from msimg_cli.datasets.inputs.labelling import Labelling, check_spelling
+from msimg_cli.datasets.inputs.resolve import Origins
 from msimg_cli.datasets.layout import Entry
-from msimg_cli.system.console import note, some
+from msimg_cli.datasets.samples import Sample
+from msimg_cli.system.console import some
 from msimg_cli.system.errors import MsimgError
 
-
-def _relabelled(entries: Sequence[Entry], labelling: Labelling) -> list[Entry]:
-    kept = []
-    for entry in entries:
-        label = labelling.relabel.get(entry.sample.label, entry.sample.label)
-        if not {entry.sample.label, label} & labelling.exclude:
-            kept.append(replace(entry, sample=replace(entry.sample, label=label)))
-    return kept
+_AFRESH = "--force bins only these inputs"
 
 
-def _check_names(old: Sequence[Entry], new: Sequence[Entry]) -> None:
-    by_id = {entry.sample.id: entry for entry in old}
-    taken = [
-        entry.sample.id
-        for entry in new
-        if (had := by_id.get(entry.sample.id))
-        and had.sample.file != entry.sample.file
-        and had.digest != entry.digest
-    ]
-    if taken:
-        raise MsimgError(
-            f"the dataset already has other samples named {some(taken)}; "
-            "give the new ones other names in a sample column, or rebuild with --force"
+@dataclass(frozen=True)
+class Growth:
+    """The dataset as it was, and what the command says beside its samples."""
+
+    earlier: Dataset
+    origins: Origins
+    labelling: Labelling
+    keep_absent: bool = False
+
+    def refusal(self, cause: str) -> MsimgError:
+        return MsimgError(f"{self.earlier.path}: left as it was, because {cause}")
+
+    def _relabelled(self, entry: Entry) -> Entry | None:
+        """A rule is applied to the label as it was first given, so that repeating it changes nothing."""
+        rules, label = self.labelling.relabel, entry.sample.label
+        given = entry.given_label or label
+        new = rules.get(given, rules.get(label, label))
+        if {given, label, new} & self.labelling.exclude:
+            return None
+        return replace(entry, sample=replace(entry.sample, label=new), given_label=given * (new != given))
+
+    def _updated(self, old: Entry, new: Entry) -> Entry | None:
+        """A file or table that is now given without a sheet keeps what the sheet said of it."""
+        if new.sheet or not (old.sheet or self.earlier.asked is None):  # format 1 does not name its sheets
+            return new
+        if (kept := self._relabelled(old)) is None:
+            return None if old.sheet else new
+        was, now = kept.sample, new.sample
+        # Moving a file to another class's folder relabels it.
+        is_newer = now.label and (identity(was.file) != identity(now.file) or not old.sheet)
+        labelled = new if is_newer else kept
+        facts: dict[str, Any] = {
+            name: was.column(name) or now.column(name) for name in ("group", "batch", "split")
+        }
+        sample = replace(
+            now,
+            id=was.id if old.sheet and old.sample.id != Path(was.file).name.partition(".")[0] else now.id,
+            label=labelled.sample.label,
+            columns={**was.columns, **now.columns},
+            **facts,
         )
+        return replace(new, sample=sample, sheet=old.sheet, given_label=labelled.given_label)
+
+    def merge(self, new: Sequence[Entry], failed: Sequence[Sample]) -> tuple[list[Entry], list[Entry]]:
+        """The `new` entries with what they inherit, and the earlier ones that stay beside them."""
+        old, where = self.earlier.entries, cache(identity)
+        successors = _successors(old, new, self.origins.tables, where)
+        self._check_tables([(old[at], new[own]) for at, own in successors.items()], where)
+        updated: list[Entry | None] = list(new)
+        for at, own in successors.items():
+            updated[own] = self._updated(old[at], new[own])
+
+        sheets_of_file = {(where(e.sample.file), e.sheet) for e in new}
+        raw_files = {file for file, _ in sheets_of_file} - self.origins.tables
+        excluded, failing = (
+            _finder(samples, self.origins, where) for samples in (self.origins.excluded, failed)
+        )
+        continued = {self.origins.input_of(old[at]) for at in successors}
+        kept, absent = [], []
+        for entry in (entry for at, entry in enumerate(old) if at not in successors):
+            file, source = where(entry.sample.file), self.origins.input_of(entry)
+            is_other_region = entry.pixel and entry.sheet and (file, entry.sheet) not in sheets_of_file
+            if (file in raw_files and not is_other_region) or excluded(entry):
+                continue
+            if (row := failing(entry)) and not os.path.exists(file):  # noqa: PTH110
+                # The sheet still lists it, so it follows the sheet although its raw file is gone.
+                given = self.origins.given_labels.get(row.id, "")
+                sample = row if row.id in self.origins.sheets and not entry.pixel else entry.sample
+                kept.append(replace(entry, sample=replace(sample, file=entry.sample.file), given_label=given))
+            elif stays := self._relabelled(entry):
+                is_gone = source is not None and (source in self.origins.listings or not os.path.exists(file))  # noqa: PTH110
+                if not (entry.outlived or self.keep_absent) and (row or (is_gone and source in continued)):
+                    absent.append(entry.sample.id)
+                kept.append(replace(stays, outlived=bool(entry.outlived or row or is_gone)))
+        if absent:
+            raise self.refusal(
+                f"its inputs no longer give {some(absent)}; --keep-absent keeps such samples, and {_AFRESH}"
+            )
+        entries = [entry for entry in updated if entry]
+        if taken := {entry.sample.id for entry in kept} & {entry.sample.id for entry in entries}:
+            raise self.refusal(
+                f"it already has other samples named {some(sorted(taken))}; "
+                f"give the new ones other names in a sample column, or {_AFRESH}"
+            )
+        for column in ("label", "group"):
+            spellings = (entry.sample.column(column) for entry in [*kept, *entries])
+            check_spelling(f"with those that the dataset has, the {column}s", spellings)
+        return entries, kept
+
+    def _check_tables(self, pairs: Sequence[tuple[Entry, Entry]], where: Callable[[str], str]) -> None:
+        """A few changed rows are corrections. More are another table, whose ids merely repeat."""
+        rows = [(where(new.sample.file), old.digest != new.digest) for old, new in pairs]
+        counts = Counter(row for row in rows if row[0] in self.origins.tables)
+        for table, is_changed in counts:
+            if is_changed and counts[table, True] > counts[table, False]:
+                raise self.refusal(
+                    f"{Path(table).name} now has other values under the ids of {counts[table, True]:,} "
+                    f"earlier samples; give new samples new ids, or {_AFRESH}"
+                )
+
+    def in_order(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Earlier samples in their places, then the new ones."""
+        place = {name: number for number, name in enumerate(self.earlier.ids)}
+        return sorted(entries, key=lambda entry: place.get(entry.sample.id, len(place)))
 
 
-def merged_entries(old: Sequence[Entry], new: Sequence[Entry], labelling: Labelling) -> list[Entry]:
-    """A sample that is given again takes its own old place. If all are, the order is the new inputs'."""
-    _check_names(old, new)
-    by_id = {entry.sample.id: entry for entry in new}
-    renamed = {(entry.sample.file, entry.digest) for entry in new}
-    split_files = {
-        (entry.sample.file, entry.sample.id.rpartition("#")[0]) for entry in new if "#" in entry.sample.id
-    }
-    others = [
-        entry
-        for entry in old
-        if entry.sample.id not in by_id
-        and (entry.sample.file, entry.digest) not in renamed
-        and (entry.sample.file, entry.sample.id.rpartition("#")[0]) not in split_files
+def _successors(
+    old: Sequence[Entry], new: Sequence[Entry], tables: Collection[str], where: Callable[[str], str]
+) -> dict[int, int]:
+    """For each earlier sample that is given again, under whatever name, its position among the new."""
+    n_samples = Counter(where(entry.sample.file) for entry in [*old, *new])
+    exists = cache(os.path.exists)
+    keys: list[Callable[[Entry, bool], Hashable]] = [
+        lambda entry, _: (entry.sample.id, where(entry.sample.file), entry.digest),
+        lambda entry, _: (where(entry.sample.file), entry.digest),
+        lambda entry, _: (entry.sample.id, entry.digest),
+        lambda entry, _: (entry.sample.id, where(entry.sample.file)),
+        lambda entry, is_new: entry.digest if is_new or not exists(entry.sample.file) else None,
+        lambda entry, _: (
+            None if (file := where(entry.sample.file)) in tables or n_samples[file] > 2 else file
+        ),
     ]
-    kept = {entry.sample.id: entry for entry in _relabelled(others, labelling)}
-    if not kept:
-        return list(new)
-    note(f"kept {len(kept)} earlier samples that these inputs do not give; --force starts afresh")
-    everything = kept | by_id
-    for column in ("label", "group"):
-        spellings = (entry.sample.column(column) for entry in everything.values())
-        check_spelling(f"with those that the dataset has, the {column}s", spellings)
-    order = dict.fromkeys(entry.sample.id for entry in [*old, *new])
-    return [everything[name] for name in order if name in everything]
+    found: dict[int, int] = {}
+    for key in keys:
+        taken = set(found.values())
+        free = {key(entry, True): own for own, entry in enumerate(new) if own not in taken}
+        free.pop(None, None)
+        for at, entry in enumerate(old):
+            if at not in found and (own := free.pop(key(entry, False), None)) is not None:
+                found[at] = own
+    return found
+
+
+def _finder(
+    samples: Sequence[Sample], origins: Origins, where: Callable[[str], str]
+) -> Callable[[Entry], Sample | None]:
+    """What gives the one of `samples`, which were not binned, that stands for an earlier entry."""
+    by_id = {sample.id: sample for sample in samples}
+    by_file = {where(sample.file): sample for sample in samples if "#" not in sample.id}
+
+    def find(entry: Entry) -> Sample | None:
+        file, namesake = where(entry.sample.file), by_id.get(entry.sample.id)
+        if namesake and (where(namesake.file) == file or not os.path.exists(file)):  # noqa: PTH110
+            return namesake
+        return None if file in origins.tables else by_file.get(file)
+
+    return find

@@ -7,33 +7,37 @@ import numpy as np
 
 from msimg_cli.datasets.binning import Binning, Mode
 from msimg_cli.datasets.building.extract import Piece
-from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.inputs.sources import RawFile, WideTable
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import Scans
 from msimg_cli.system.errors import MsimgError
 
 MANY_SCANS = 10
-_SURVEYED_SPECTRA = 12
+_INSPECTED_SPECTRA = 12
 _LEAST_PROFILE_POINTS = 20
+STRAY_RATIO = 1.5  # a few points are strays if their m/z is this many times that of all others
 
 
 @dataclass(frozen=True)
-class Survey:
+class Inspection:
     mode: Mode
     mz_extent: tuple[float, float]
     profile: bool = False
     spacing_da: float = 0.0  # between the points of a profile
     unit_resolution: bool = False
-    own_mz: np.ndarray | None = None  # if the inputs are tables that share one axis
-    feature_names: tuple[str, ...] = ()
+    own: Binning | None = None  # if the inputs are tables that share one axis
     stored: Binning | None = None  # if they are datasets that share one
+
+
+def _evenness(steps: np.ndarray) -> float:
+    """The share of the steps between points that are about as long as the next."""
+    return float(np.mean(np.abs(np.diff(steps)) <= 0.25 * steps[1:]))
 
 
 def looks_like_profile(mz: np.ndarray, intensity: np.ndarray) -> bool:
     """A profile's points are evenly spaced, locally. So are centroids at whole masses, which are jagged."""
     steps = np.diff(np.unique(mz))
-    if len(steps) + 1 < _LEAST_PROFILE_POINTS or np.mean(np.abs(np.diff(steps)) <= 0.25 * steps[1:]) < 0.6:
+    if len(steps) + 1 < _LEAST_PROFILE_POINTS or _evenness(steps) < 0.6:
         return False
     if abs(np.median(steps) - 1) > 0.01 or np.median(np.abs(mz - np.rint(mz))) > 0.05:
         return True
@@ -55,26 +59,39 @@ def _is_unit_resolution(scans: Scans) -> bool:
     return len(same_ion) >= max(MANY_SCANS, len(moves) / 4) and bool(np.median(same_ion) > 0.02)
 
 
-def _of_points(mode: Mode, mz: np.ndarray, intensity: np.ndarray, profile: bool | None) -> Survey:
+def _top_without_strays(mz: np.ndarray) -> float:
+    few = 2 + len(mz) // 10_000
+    if len(mz) < 4 * few:
+        return float(mz.max(initial=0))
+    top = np.sort(np.partition(mz, -few - 1)[-few - 1 :])
+    return float(top[np.append(top[1:] > STRAY_RATIO * top[:-1], True).argmax()])
+
+
+def highest_usual_mz(file: RawFile, reader: str | None, channel: str | None) -> float:
+    """The file's highest m/z but for stray points. It reads the whole file."""
+    return max(_top_without_strays(scans.mz) for scans in read_scans(file.path, reader, channel))
+
+
+def _of_points(mode: Mode, mz: np.ndarray, intensity: np.ndarray, profile: bool | None) -> Inspection:
     if profile is None:
         profile = looks_like_profile(mz, intensity)
     steps = np.diff(np.unique(mz))
     spacing = float(np.median(steps)) if profile and len(steps) else 0.0
-    return Survey(mode, (float(mz.min()), float(mz.max())), profile, spacing)
+    return Inspection(mode, (float(mz.min()), float(mz.max())), profile, spacing)
 
 
-def _of_file(file: RawFile, reader: str | None) -> Survey | None:
+def _of_file(file: RawFile, reader: str | None, channel: str | None) -> Inspection | None:
     """Reads only as far as it must."""
     times: set[float] = set()
     found = None
-    for scans in read_scans(file.path, reader):
+    for scans in read_scans(file.path, reader, channel):
         if scans.pixels is None:
             times |= set(scans.rt_seconds[np.isfinite(scans.rt_seconds)].tolist())
         if found is None and len(scans.mz):
             fullest = scans.scan(int(np.argmax(np.diff(scans.offsets))))
             found = replace(
                 _of_points("scans" if file.pixels else "spectra", *fullest, scans.header.profile),
-                mz_extent=scans.mz_extent,
+                mz_extent=(max(0, scans.mz_extent[0]), _top_without_strays(scans.mz)),
                 unit_resolution=len(scans) >= MANY_SCANS and _is_unit_resolution(scans),
             )
         if found and len(times) >= MANY_SCANS:
@@ -84,53 +101,68 @@ def _of_file(file: RawFile, reader: str | None) -> Survey | None:
     return found
 
 
-def survey_piece(piece: Piece, reader: str | None) -> Survey | None:
+def inspect_piece(piece: Piece, reader: str | None, channel: str | None) -> Inspection | None:
     if isinstance(piece, RawFile):
         try:
-            return _of_file(piece, reader)
+            return _of_file(piece, reader, channel)
         except MsimgError:  # reported when it is binned
             return None
     if isinstance(piece, WideTable):
-        mean = np.asarray(piece.intensities[:100]).mean(axis=0)
+        mean = np.nan_to_num(np.asarray(piece.intensities[:100])).mean(axis=0)
         found = _of_points("spectra", piece.mz, mean, False if piece.feature_names else None)
-        return replace(found, own_mz=piece.mz, feature_names=piece.feature_names)
+        return replace(found, own=piece.binning)
     stored = piece.binning
     extent = float(stored.mz_centers[0]), float(stored.mz_centers[-1])
-    found = Survey(stored.mode, extent, stored.profile, stored.bin_size_da * stored.profile)
+    found = Inspection(stored.mode, extent, stored.profile, stored.bin_size_da * stored.profile)
     if stored.mz_points:
-        return replace(found, own_mz=stored.mz_centers, feature_names=stored.feature_names)
+        return replace(found, own=stored)
     return replace(found, stored=stored, profile=stored.profile and stored.mode != "runs")
 
 
-def _surveys(pieces: Sequence[Piece], reader: str | None) -> Iterator[Survey]:
+def _inspections(pieces: Sequence[Piece], reader: str | None, channel: str | None) -> Iterator[Inspection]:
     """Of every table and dataset, and of a few files from all over the list."""
-    stride, files_left = max(1, len(pieces) // _SURVEYED_SPECTRA), _SURVEYED_SPECTRA
+    stride, files_left, seen = max(1, len(pieces) // _INSPECTED_SPECTRA), _INSPECTED_SPECTRA, set()
     for index in sorted(range(len(pieces)), key=lambda index: index % stride):
         piece = pieces[index]
-        if isinstance(piece, WideTable | Dataset) or files_left > 0:
-            found = survey_piece(piece, reader)
-            if found:
-                large = found.mode != "spectra" or (
-                    isinstance(piece, RawFile) and piece.path.stat().st_size > 1e7
+        is_file = isinstance(piece, RawFile)
+        if (files_left > 0 if is_file else piece.path not in seen) and (
+            found := inspect_piece(piece, reader, channel)
+        ):
+            seen.add(piece.path)
+            if is_file:
+                files_left -= (
+                    _INSPECTED_SPECTRA if found.mode != "spectra" or piece.path.stat().st_size > 1e7 else 1
                 )
-                files_left -= isinstance(piece, RawFile) * (_SURVEYED_SPECTRA if large else 1)
-                yield found
+            yield found
 
 
-def survey_inputs(pieces: Sequence[Piece], reader: str | None) -> Survey:
+def _are_peaks(found: Inspection) -> bool:
+    """Whether a table's columns are separate features, which another table of the kind has elsewhere."""
+    if found.own is None or found.own.has_features:
+        return found.own is not None
+    steps = np.diff(found.own.mz_centers)
+    return not found.profile and len(steps) >= _LEAST_PROFILE_POINTS and _evenness(steps) < 0.6
+
+
+def inspect_inputs(pieces: Sequence[Piece], reader: str | None, channel: str | None) -> Inspection:
     """If nothing can be read, any answer serves: binning will then report each input's cause."""
-    found = list(_surveys(pieces, reader)) or [Survey("spectra", (0, 1))]
-    first = next((survey for survey in found if survey.mode == "runs"), found[0])
-    one_axis = first.own_mz is not None and all(
-        survey.own_mz is not None
-        and (survey.feature_names or len(survey.own_mz) == len(first.own_mz))
-        and (survey.feature_names or np.allclose(survey.own_mz, first.own_mz, rtol=1e-6, atol=0))
-        for survey in found
-    )
+    found = list(_inspections(pieces, reader, channel)) or [Inspection("spectra", (0, 1))]
+    first = next((one for one in found if one.mode == "runs"), found[0])
+    own = first.own if all(one.own for one in found) else None
+    if own and any(one.own and one.own.feature_names for one in found):
+        own = replace(own, may_lack_values=True)
+    elif own and all(one.own and _has_points_of(one.own, own) for one in found):
+        own = replace(own, may_lack_values=_are_peaks(first))
+    else:
+        own = None
     return replace(
         first,
-        mz_extent=(min(s.mz_extent[0] for s in found), max(s.mz_extent[1] for s in found)),
-        profile=sum(survey.profile for survey in found) * 2 > len(found),
-        own_mz=first.own_mz if one_axis else None,
-        stored=first.stored if all(survey.stored == first.stored for survey in found) else None,
+        mz_extent=(min(one.mz_extent[0] for one in found), max(one.mz_extent[1] for one in found)),
+        profile=sum(one.profile for one in found) * 2 > len(found),
+        own=own,
+        stored=first.stored if all(one.stored == first.stored for one in found) else None,
     )
+
+
+def _has_points_of(axis: Binning, other: Binning) -> bool:
+    return axis.n_bins == other.n_bins and np.allclose(axis.mz_centers, other.mz_centers, rtol=1e-6, atol=0)

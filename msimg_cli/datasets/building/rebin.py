@@ -125,16 +125,33 @@ def each_scan(scans: Scans, binning: Binning, profile: bool) -> np.ndarray:
 
 def summed_scans(scans: Scans, binning: Binning, profile: bool) -> np.ndarray:
     """The sum of all scans, as (n_bins,)."""
-    shared = _shared_points(scans)
-    if shared is not None:
-        summed = scans.intensity.reshape(len(scans), -1).sum(axis=0, dtype=np.float64, keepdims=True)
-        return rebin(shared, summed, binning, profile)[0]
+    mz, intensity = pooled_points(scans)
+    if len(mz) == scans.offsets[1]:
+        return rebin(mz, intensity[None], binning, profile)[0] if len(mz) else np.zeros(binning.n_bins)
     if not profile:
-        return np.bincount(columns_of(scans.mz, binning), scans.intensity, binning.n_bins + 1)[:-1]
+        return np.bincount(columns_of(mz, binning), intensity, binning.n_bins + 1)[:-1]
     total = np.zeros(binning.n_bins)
     for mz, intensity in map(scans.scan, range(len(scans))):
         total += rebin(mz, intensity[None], binning, profile)[0]
     return total
+
+
+def mz_sums(mz: np.ndarray, intensity: np.ndarray, binning: Binning) -> np.ndarray:
+    """(2, n_bins): each bin's intensity, and its intensity times the distance from the bin's middle."""
+    columns, weights = columns_of(mz, binning), np.maximum(intensity, 0, dtype=np.float64)
+    sums = np.array(
+        [np.bincount(columns, own, binning.n_bins + 1)[:-1] for own in (weights, weights * mz)], float
+    )
+    sums[1] -= sums[0] * binning.mz_centers
+    return sums
+
+
+def pooled_points(scans: Scans) -> tuple[np.ndarray, np.ndarray]:
+    """The m/z and intensities of all scans together, summed already where the scans share their points."""
+    shared = _shared_points(scans)
+    if shared is None:
+        return scans.mz, scans.intensity
+    return shared, scans.intensity.reshape(len(scans), -1).sum(axis=0, dtype=np.float64)
 
 
 def spread_bins(edges: np.ndarray, rows: np.ndarray, binning: Binning) -> np.ndarray:

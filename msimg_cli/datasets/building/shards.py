@@ -5,10 +5,10 @@ which is a shard whose facts list those names in the order of its rows.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +20,13 @@ from msimg_cli.datasets.building.binned import Binned, Facts
 from msimg_cli.datasets.building.extract import Piece, bin_piece
 from msimg_cli.datasets.building.scheduling import Task, batches_of, workers_for
 from msimg_cli.datasets.inputs.sources import RawFile
-from msimg_cli.datasets.layout import SHARDS, shard_path
+from msimg_cli.datasets.layout import SHARDS, Entry, shard_path
+from msimg_cli.datasets.raw_mz import SUMS
 from msimg_cli.readers.choose import companions
-from msimg_cli.system.arrays import read_arrays, write_arrays, write_tiled
+from msimg_cli.system.arrays import read_arrays, read_facts, write_arrays, write_tiled
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.parallel import on_cluster, spread
+from msimg_cli.system.paths import as_typed
 from msimg_cli.system.tiles import TiledMatrix
 
 _LEAST_PACKED = 8
@@ -39,15 +41,18 @@ class Shard:
     first_row: int = 0  # above 0 in a pack
 
 
+Outcomes = list[tuple[Piece, Shard | str]]  # for a piece that cannot be binned, a line that says why
+
+
 def _name(binning: Binning, identity: object, prefix: str = "s") -> str:
-    """A folder has one set of settings, but the m/z axis may move while it is first being built."""
+    """A folder has one set of settings, but its m/z axis moves with the data."""
     # The columns of a run do not depend on where its axis ends.
     axis = binning.mz_min, binning.bin_size_da, binning.mode == "runs" or binning.n_bins
     return prefix + xxhash.xxh3_64_hexdigest(repr((axis, identity)).encode(errors="backslashreplace"))
 
 
 def whole_path(piece: Piece) -> str:
-    return os.path.join(os.getcwd(), piece.path)  # noqa: PTH109, PTH118 - a fifth of Path.absolute's cost
+    return as_typed(os.path.join(os.getcwd(), piece.path))  # noqa: PTH109, PTH118 - quicker than a Path
 
 
 def _look_at(file: RawFile, binning: Binning) -> Task:
@@ -65,14 +70,29 @@ def _look_at(file: RawFile, binning: Binning) -> Task:
 
 
 def _stored(folder: Path) -> dict[str, Shard]:
-    """What the folder holds, by the name of each input. A damaged shard is as good as none."""
+    """What the folder holds, by the name of each input."""
     found = {}
     for path in sorted((folder / SHARDS).glob("[!.]*.safetensors")):
         with suppress(OSError, MsimgError, TypeError):
-            facts = read_arrays(path)[1]
+            facts = read_facts(path)
             for row, (name, own) in enumerate(facts.get("files", {path.stem: facts}).items()):
                 found[name] = Shard(path.stem, Facts(**own), is_new=False, first_row=row)
     return found
+
+
+def _is_sound(folder: Path, name: str) -> bool:
+    with suppress(OSError, MsimgError):
+        return bool(read_arrays(shard_path(folder, name))[0])
+    return False
+
+
+def facts_of(folder: Path, entries: Sequence[Entry]) -> list[Facts]:
+    """Of the inputs that `entries` came from."""
+    stored = {(shard.name, shard.first_row): shard.facts for shard in _stored(folder).values()}
+    places = dict.fromkeys((entry.shard, entry.row * entry.shard.startswith(_PACK)) for entry in entries)
+    if lost := places.keys() - stored.keys():
+        raise MsimgError(f"{shard_path(folder, min(lost)[0])}: missing or damaged; bin its input again")
+    return [stored[place] for place in places]
 
 
 def _binned(piece: Piece, binning: Binning) -> Binned | str:
@@ -86,19 +106,21 @@ def _write(folder: Path, name: str, binned: Binned | str) -> Shard | str:
     if isinstance(binned, str):
         return binned
     if isinstance(spectra := binned.arrays.get("spectra"), TiledMatrix):
-        write_tiled(shard_path(folder, name), "spectra", spectra, vars(binned.facts))
+        others = {key: array for key, array in binned.arrays.items() if array is not spectra}
+        write_tiled(shard_path(folder, name), "spectra", spectra, vars(binned.facts), others)
     else:
         write_arrays(shard_path(folder, name), binned.arrays, vars(binned.facts))
     return Shard(name, binned.facts, is_new=True)
 
 
-def _write_piece(
-    folder: Path, binning: Binning, stored: Mapping[str, Shard], piece: Piece
-) -> tuple[str, Shard | str]:
+def _write_piece(folder: Path, binning: Binning, piece: Piece) -> Shard | str:
     """Of a table or a dataset. Its shard is named for its content, which is known only once it is binned."""
-    binned = _binned(piece, binning)
-    name = _name(binning, binned if isinstance(binned, str) else vars(binned.facts))
-    return name, stored.get(name) or _write(folder, name, binned)
+    if isinstance(binned := _binned(piece, binning), str):
+        return binned
+    held = binned.arrays.get("spectra")  # a digest does not tell a missing value from 0
+    content = xxhash.xxh3_64_hexdigest(np.ascontiguousarray(held).data) if binning.has_features else ""
+    name = _name(binning, (vars(binned.facts), content))
+    return Shard(name, binned.facts, False) if _is_sound(folder, name) else _write(folder, name, binned)
 
 
 def _write_pack(folder: Path, binning: Binning, files: dict[str, Binned]) -> dict[str, Shard]:
@@ -107,7 +129,10 @@ def _write_pack(folder: Path, binning: Binning, files: dict[str, Binned]) -> dic
     ends = [end for binned in files.values() for end in binned.facts.mz_extent]
     own = {name: vars(binned.facts) for name, binned in files.items()}
     facts = {"mz_extent": [min(ends), max(ends)], "files": own}
-    write_arrays(shard_path(folder, pack), {"spectra": spectra}, facts)
+    arrays = {"spectra": spectra}
+    if sums := [binned.arrays[SUMS] for binned in files.values() if SUMS in binned.arrays]:
+        arrays[SUMS] = reduce(np.add, sums)
+    write_arrays(shard_path(folder, pack), arrays, facts)
     return {name: Shard(pack, files[name].facts, True, row) for row, name in enumerate(files)}
 
 
@@ -122,20 +147,14 @@ def _write_batch(folder: Path, binning: Binning, batch: Sequence[Task]) -> list[
     return [packed[task.name] if isinstance(binned, Binned) else binned for task, binned in results]
 
 
-def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> list[Shard | str]:
-    """A shard for each piece or, for one that cannot be binned, a line that says why."""
-    stored, others = _stored(folder), [piece for piece in pieces if not isinstance(piece, RawFile)]
-    of_others = iter(list(spread(partial(_write_piece, folder, binning, stored), others, "threads")))
-    results: dict[str, Shard | str] = dict(stored)
-    tasks: dict[str, Task] = {}
-    names = []
-    for piece in pieces:
-        if isinstance(piece, RawFile):
-            task = _look_at(piece, binning)
-            name, tasks[task.name] = task.name, task
-        else:
-            name, results[name] = next(of_others)
-        names.append(name)
+def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> Outcomes:
+    others = [piece for piece in pieces if not isinstance(piece, RawFile)]
+    of_others = iter(list(spread(partial(_write_piece, folder, binning), others, "threads")))
+    looked = [_look_at(piece, binning) if isinstance(piece, RawFile) else None for piece in pieces]
+    tasks, is_sound = {task.name: task for task in looked if task}, cache(partial(_is_sound, folder))
+    results: dict[str, Shard | str] = {
+        name: shard for name, shard in _stored(folder).items() if name in tasks and is_sound(shard.name)
+    }
     # All files count in cutting the batches, so that a resumed build makes the same packs.
     batches = (
         [t for t in batch if t.name not in results] for batch in batches_of([*tasks.values()], binning)
@@ -144,4 +163,5 @@ def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> lis
     left = [task for batch in work for task in batch]
     written = spread(partial(_write_batch, folder.absolute(), binning), work, workers_for(left), "binning")
     results |= zip((task.name for task in left), (s for shards in written for s in shards), strict=True)
-    return [results[name] for name in names]
+    shards = (results[task.name] if task else next(of_others) for task in looked)
+    return list(zip(pieces, shards, strict=True))

@@ -9,7 +9,8 @@ from pathlib import Path
 from msimg_cli.datasets.inputs.sources import BadInput, RawFile
 from msimg_cli.datasets.layout import DATASET_FOLDER
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.readers.choose import is_raw, vendor_advice
+from msimg_cli.readers.choose import is_raw, is_vendor, vendor_advice
+from msimg_cli.system.paths import unlimited
 from msimg_cli.tables.table import is_table
 
 _OUR_OUTPUTS = (DATASET_FOLDER.marker, "metrics.json")
@@ -38,7 +39,7 @@ def walk(folder: Path) -> Iterator[Path]:
 
 def _walk(folder: Path, trail: tuple[str, ...]) -> Iterator[Path]:
     """`trail` holds the real paths from the top down to `folder`, which show a link back to a parent."""
-    with os.scandir(folder) as listing:
+    with os.scandir(unlimited(folder)) as listing:
         entries = {entry.name: entry for entry in listing if not is_hidden(entry.name)}
     if len(trail) > 1 and any(name in entries for name in _OUR_OUTPUTS):
         return
@@ -47,9 +48,9 @@ def _walk(folder: Path, trail: tuple[str, ...]) -> Iterator[Path]:
     for name in spectrum[:1] or names:
         path = folder / name
         if not entries[name].is_dir():
-            if is_raw(path) or is_table(path) or vendor_advice(path):
+            if is_raw(path) or is_table(path) or is_vendor(path):
                 yield path
-        elif vendor_advice(path):
+        elif is_vendor(path):
             yield path
         else:
             # Windows' junctions are links that `is_symlink` does not know.
@@ -79,7 +80,7 @@ def expand(pattern: str) -> tuple[Path, list[Path]] | None:
         base / name for name in sorted(set(found), key=natural_order) if not is_hidden(Path(name).name)
     ]
     if parts[-1] == "**" or parts[-2:] == ("**", "*"):  # the files of each folder are among the matches
-        matches = [path for path in matches if not path.is_dir() or vendor_advice(path)]
+        matches = [path for path in matches if not path.is_dir() or is_vendor(path)]
     return base, matches
 
 
@@ -88,8 +89,8 @@ def _either_case(letter: re.Match[str]) -> str:
 
 
 def raw_file(path: Path, sample: Sample) -> RawFile | BadInput:
-    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
+    if not os.path.exists(unlimited(path)):  # noqa: PTH110 - Path.exists raises on too long a name
         return BadInput(sample, f"{path}: no such file; check the path")
     if advice := vendor_advice(path):
         return BadInput(sample, f"{path}: {advice}")
-    return RawFile(path, sample)
+    return RawFile(unlimited(path), sample)

@@ -77,13 +77,16 @@ def with_ids(sources: Sequence[Source], roots: Mapping[str, Path]) -> list[Sourc
             name = f"{name}#{POLARITY_NAMES[source.polarity]}"
             source = replace(source, sample=_filled(source.sample, name, group))
         if isinstance(source, RawFile) and source.pixels is not None:
-            pixels = {
-                (x, y): _filled(pixel, f"{name}#{x}_{y}", group) for (x, y), pixel in source.pixels.items()
-            }
+            pixels = {at: _filled(pixel, scan_id(name, at), group) for at, pixel in source.pixels.items()}
             source = replace(source, pixels=pixels)
         return replace(source, sample=_filled(source.sample, name, ""))
 
     return list(map(named, sources))
+
+
+def scan_id(name: str, place: Sequence[int]) -> str:
+    """Of a file's scan or pixel: `name#7`, `name#3_12`."""
+    return f"{name}#{'_'.join(map(str, place))}"
 
 
 def _filled(sample: Sample, name: str, group: str) -> Sample:

@@ -1,11 +1,12 @@
 """From INPUT arguments to sources, with every check that can be made before the long work starts."""
 
+import os
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from msimg_cli.datasets.inputs.sources import (
     samples_of,
 )
 from msimg_cli.datasets.inputs.table_sources import NamedSpectra, join_sheet, name_spectra, table_sources
+from msimg_cli.datasets.layout import Entry
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.system.console import some
 from msimg_cli.system.errors import MsimgError
@@ -40,16 +42,65 @@ from msimg_cli.tables.table import open_table
 _AS_TYPED = Labelling()
 
 
+@dataclass(frozen=True)
+class Origins:
+    """Where the samples came from, which a dataset needs to follow its inputs. Paths are `identity`'s."""
+
+    sheets: Mapping[str, str] = field(default_factory=dict)  # by sample id: the sheet that describes it
+    given_labels: Mapping[str, str] = field(default_factory=dict)  # by sample id, before --relabel
+    excluded: Sequence[Sample] = ()
+    tables: frozenset[str] = frozenset()
+    listings: frozenset[str] = frozenset()  # the tables and the sheets
+    folders: tuple[str, ...] = ()  # each ends in a separator
+
+    def input_of(self, entry: Entry) -> str | None:
+        """The table, sheet or folder among these inputs that an earlier sample came from."""
+        file = identity(entry.sample.file)
+        listing = next((path for path in (file, entry.sheet) if path in self.listings), None)
+        return listing or next(filter(file.startswith, self.folders), None)
+
+
 def resolve_inputs(arguments: Sequence[str], labelling: Labelling = _AS_TYPED) -> list[Source]:
     """Sheets, files, folders, globs, wide tables, datasets and `-`, as sources in the order given.
 
     An input that is missing or unusable keeps its place as a `BadInput`. A fault that puts the labels in
     doubt, such as a repeated id, raises `MsimgError`.
     """
+    return resolve_with_origins(arguments, labelling)[0]
+
+
+def _origins(
+    files: Sequence[InputFile], sources: Sequence[Source], sheets: Sequence[str], labelling: Labelling
+) -> Origins:
+    named = {*labelling.relabel, *labelling.exclude}
+    changed = [sample for source in sources for sample in samples_of(source) if sample.label in named]
+    return Origins(
+        {
+            sample.id: sheet
+            for source, sheet in zip(sources, sheets, strict=True)
+            if sheet
+            for sample in samples_of(source)
+        },
+        {
+            sample.id: sample.label
+            for sample in changed
+            if labelling.relabel.get(sample.label) != sample.label
+        },
+        [sample for sample in changed if not relabelled(sample, labelling)],
+        frozenset(identity(file.path) for file in files if file.kind == "wide"),
+        frozenset(identity(file.path) for file in files if file.kind in ("wide", "sheet")),
+        tuple(
+            sorted(identity(root).rstrip(os.sep) + os.sep for root in {file.root for file in files} if root)
+        ),
+    )
+
+
+def resolve_with_origins(arguments: Sequence[str], labelling: Labelling) -> tuple[list[Source], Origins]:
     files = find_input_files(list(_with_stdin(arguments)))
-    sources, roots = _sources(files, labelling.column)
+    sources, sheets, roots = _sources(files, labelling.column)
     sources = with_ids(sources, roots)
     check_named_labels({sample.label for source in sources for sample in samples_of(source)}, labelling)
+    origins = _origins(files, sources, sheets, labelling)
     if labelling.relabel or labelling.exclude:
         changed = (map_samples(source, partial(relabelled, labelling=labelling)) for source in sources)
         sources = [source for source in changed if source]
@@ -59,7 +110,7 @@ def resolve_inputs(arguments: Sequence[str], labelling: Labelling = _AS_TYPED) -
     _check_ids(samples)
     check_spelling("labels", (sample.label for sample in samples))
     check_spelling("groups", (sample.group for sample in samples))
-    return sources
+    return sources, origins
 
 
 def paths_in(lines: Iterable[str]) -> Iterator[str]:
@@ -83,8 +134,10 @@ def _naming(path: Path) -> Iterator[None]:
         raise type(failure)(f"{path}: {failure}") from None
 
 
-def _sources(files: Sequence[InputFile], label_column: str) -> tuple[list[Source], dict[str, Path]]:
-    """The sources, and the folder that each file is named from."""
+def _sources(
+    files: Sequence[InputFile], label_column: str
+) -> tuple[list[Source], list[str], dict[str, Path]]:
+    """The sources, the sheet that describes each, if any, and the folder that each file is named from."""
     resolved: dict[Path, list[Source]] = {}
     tables = _read_tables([file.path for file in files if file.kind == "wide"], resolved)
     roots = {str(file.path): file.root for file in files if file.root}
@@ -108,12 +161,18 @@ def _sources(files: Sequence[InputFile], label_column: str) -> tuple[list[Source
         with _naming(named.path):
             resolved[named.path] = table_sources(named, label_column)
     sources: list[Source] = []
+    sheets: list[str] = []
+    beside_tables = [
+        f for f in files if f.kind == "sheet" and not any(isinstance(s, RawFile) for s in resolved[f.path])
+    ]
     for file in files:
         if file.kind in ("sheet", "wide"):
             sources += resolved[file.path]
         elif not listed or identity(file.path) not in listed:  # the sheet's row says more about the file
             sources += _plain_source(file, label_column)
-    return sources, roots
+        own = {"sheet": [file], "wide": beside_tables}.get(file.kind)
+        sheets += [identity(own[0].path) if own else ""] * (len(sources) - len(sheets))
+    return sources, sheets, roots
 
 
 def _read_tables(paths: Sequence[Path], failed: dict[Path, list[Source]]) -> list[NamedSpectra]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.readers.scans import UNKNOWN_POLARITY
 from msimg_cli.system.tiles import TiledMatrix
@@ -18,7 +20,8 @@ class RawFile:
     path: Path
     sample: Sample
     polarity: int = UNKNOWN_POLARITY  # the scans to take, if the sheet says
-    pixels: Mapping[tuple[int, int], Sample] | None = None  # of an imaging section: only these, by (x, y)
+    # Of an imaging section: only these, all by (x, y) or all by (x, y, z).
+    pixels: Mapping[tuple[int, ...], Sample] | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class WideTable:
     feature_names: tuple[str, ...] = ()  # of a feature table, where m/z alone does not name a column
     feature_mz: tuple[float | None, ...] = ()  # of each named feature; None where the table does not say
     feature_rt_s: tuple[float | None, ...] = ()
+
+    @cached_property
+    def binning(self) -> Binning:
+        """The table's own axis."""
+        features = {name: getattr(self, name) for name in ("feature_names", "feature_mz", "feature_rt_s")}
+        return replace(Binning.of_points(self.mz), **features)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def test_rows_equal_equations_one_and_two(listed, size, in_order):
     offsets = np.cumsum([0, *map(len, listed)])
     scans = Scans(mz, intensity, offsets, np.zeros(len(listed)), np.zeros(len(listed), np.int8))
 
-    counts, columns, values = sparse_rows(scans, Binning("runs", 100, 101, size, expected.shape[1]))
+    counts, columns, values, _ = sparse_rows(scans, Binning("runs", 100, 101, size, expected.shape[1]))
     found = Run(np.cumsum([0, *counts]), columns, values, expected.shape[1]).to_scipy()
     assert_allclose(found.toarray(), expected, rtol=1e-6)
     assert found.nnz == np.count_nonzero(expected) and found.has_canonical_format

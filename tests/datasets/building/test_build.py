@@ -188,11 +188,3 @@ def test_a_newer_format_is_refused_with_the_remedy(msimg, raw):
     path = binned(msimg, raw).path / "dataset.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     assert "upgrade msimg" in msimg("info", path.parent, status=1).err
-
-
-def test_reading_spectra_out_of_order_opens_each_shard_once(msimg, raw, monkeypatch):
-    dataset, opened, memmap = binned(msimg, raw, "--as", "scans"), [], np.memmap
-    monkeypatch.setattr(np, "memmap", lambda path, *rest: opened.append(path) or memmap(path, *rest))
-    for index in np.random.default_rng(0).permutation(len(dataset)):
-        dataset.load(index)
-    assert (len(dataset), len(opened)) == (48, 4)
