@@ -33,7 +33,6 @@ TRAINING_PACKAGES = {
     "threadpoolctl",
     "onnxscript",
     "matplotlib",
-    "jinja2",
     "psutil",
 }
 
