@@ -96,10 +96,10 @@ class Classifier(Protocol):
 class Problem:
     """What a baseline learns from."""
 
-    features: np.ndarray  # float32 (samples, features); a large one is the map of a temporary file
-    targets: np.ndarray  # int64, from 0 to n_classes - 1, each of which occurs
+    features: np.ndarray  # float32 (samples, features)
+    targets: np.ndarray  # int64, from 0 to n_classes - 1, each of which occurs; float64 if that is 0
     groups: np.ndarray  # int64; samples that share one stay together in any inner split
-    n_classes: int
+    n_classes: int  # 0 where a number is to be predicted
     seed: int
 
 

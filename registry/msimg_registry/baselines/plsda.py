@@ -1,1 +1,0 @@
-from msimg_registry.baselines.pls import fit  # noqa: F401
