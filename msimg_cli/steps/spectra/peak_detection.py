@@ -18,3 +18,14 @@ def local_maxima(intensities: np.ndarray, reach: int, floor: float) -> np.ndarra
         is_peak &= intensities > padded[reach - step :][: len(intensities)]
         is_peak &= intensities >= padded[reach + step :][: len(intensities)]
     return np.flatnonzero(is_peak)
+
+
+def above_baseline(rows: np.ndarray, reach: int) -> np.ndarray:
+    """(spectra, points), each point less the mean of those within `reach` of it."""
+    width, n_points = 2 * reach + 1, rows.shape[1]
+    sums = np.zeros((len(rows), n_points + width))
+    sums[:, reach + 1 : -reach] = rows
+    np.cumsum(sums, axis=1, out=sums)
+    points = np.arange(n_points)
+    counts = np.minimum(points, reach) + np.minimum(points[::-1], reach) + 1
+    return rows - (sums[:, width:] - sums[:, :-width]) / counts
