@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.models.calibration import soften
 from msimg_cli.models.config_checks import SEAL, config_fault, sealed
-from msimg_cli.models.sample_summaries import outline
+from msimg_cli.models.ensemble import Ensemble, LoadedMember
+from msimg_cli.models.sample_summaries import along_mz
 from msimg_cli.plugins import State
 from msimg_cli.steps.chain import Preparation
 from msimg_cli.system.arrays import Arrays, copied, read_arrays
@@ -26,7 +27,6 @@ from msimg_cli.system.outputs import FolderKind, recover_folder
 if TYPE_CHECKING:
     from msimg_cli.datasets.dataset import Dataset
     from msimg_cli.models.novelty import Novelty
-    from msimg_cli.models.runtime import Graph
 
 FORMAT, FORMAT_VERSION = "msimg-model", 2
 CONFIG, CARD, METRICS, PREDICTIONS, REPORT = (
@@ -34,12 +34,18 @@ CONFIG, CARD, METRICS, PREDICTIONS, REPORT = (
     *("metrics.json", "predictions.csv", "report.html"),
 )
 MEMBERS, STAGES, NOVELTY, TRAINED_ON = "members", "stages", "novelty.safetensors", "trained-on.safetensors"
+SUBJECTS = "subjects.json"
 MODEL_FOLDER = FolderKind(
     "model",
     CONFIG,
     FORMAT.encode(),
-    frozenset({CONFIG, CARD, METRICS, PREDICTIONS, REPORT, MEMBERS, STAGES, NOVELTY, TRAINED_ON}),
+    frozenset({CONFIG, CARD, METRICS, PREDICTIONS, REPORT, MEMBERS, STAGES, NOVELTY, TRAINED_ON, SUBJECTS}),
 )
+# The findings of a training that whoever uses the model must hear of.
+FINDINGS = {
+    "chance": "the model scored no better than chance",
+    "confounded": "the training's classes were confounded, so the model may answer for the confounder",
+}
 
 
 def sha256(path: Path) -> str:
@@ -60,13 +66,6 @@ def _refuse_links(folder: Path) -> None:
 
 
 @dataclass(frozen=True)
-class LoadedMember:
-    preparation: Preparation
-    graph: Graph
-    share: float
-
-
-@dataclass(frozen=True)
 class Model:
     """config.json and the files that it names. Each is checked against its hash when first read."""
 
@@ -81,10 +80,7 @@ class Model:
         if not (folder / CONFIG).is_file():
             raise MsimgError(f"{folder}: not a model folder; `msimg train` makes one")
         _refuse_links(folder)
-        is_first = (
-            isinstance(stored := read_json(folder / CONFIG), dict) and stored.get("format_version") == 1
-        )
-        config = read_versioned(folder / CONFIG, FORMAT, 1 if is_first else FORMAT_VERSION)
+        config = read_versioned(folder / CONFIG, FORMAT, FORMAT_VERSION)
         if fault := config_fault(config):
             raise MsimgError(f"{folder / CONFIG}: {fault}; copy the model again")
         return cls(folder, config, device, name or folder.resolve().name)
@@ -117,7 +113,7 @@ class Model:
         return Binning.from_json(self.config["binning"])
 
     @cached_property
-    def members(self) -> list[LoadedMember]:
+    def ensemble(self) -> Ensemble:
         from msimg_cli.models.runtime import Graph
 
         if not all(member["onnx"] for member in self.config["members"]):
@@ -135,8 +131,42 @@ class Model:
                     state, self.binning
                 )
             graph = Graph(self.file(member["onnx"]).read_bytes(), self.device)
-            loaded.append(LoadedMember(preparation, graph, member["share"]))
-        return loaded
+            loaded.append(LoadedMember(preparation, graph, member["share"], member.get("fit", 0)))
+        return Ensemble(loaded, self.config["temperature"] if self.classes else None)
+
+    @property
+    def members(self) -> Sequence[LoadedMember]:
+        return self.ensemble.members
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """The kinds of what training found wrong with the study. Format 1 has them only in metrics.json."""
+        if "findings" in self.config or not (self.folder / METRICS).is_file():
+            return list(self.config.get("findings", ()))
+        with suppress(MsimgError, LookupError, TypeError):  # the answers do not depend on that file
+            return [finding["kind"] for finding in read_json(self.folder / METRICS)["findings"]]
+        return []
+
+    @cached_property
+    def feature_weights(self) -> np.ndarray:
+        """The share of each feature of a table in the answer. They count equally if no member knows it."""
+        total = np.zeros(self.binning.n_bins)
+        for member in self.config["members"]:
+            total += member["share"] * self.arrays(member["weights"]).get("feature_shares", 0)
+        return total / total.sum() if total.any() else np.full(len(total), 1 / len(total))
+
+    def plotted(self, summary: np.ndarray) -> np.ndarray:
+        """A sample's summary as a short spectrum, along `summary_mz`."""
+        return along_mz(summary, self.config["kind"])
+
+    @cached_property
+    def summary_mz(self) -> np.ndarray:
+        """The m/z of the points in `Prediction.summary` and in `novelty.class_summaries`."""
+        mz, novelty = self.binning.mz_centers, self.novelty
+        if novelty is None or novelty.columns is not None:
+            return mz if novelty is None else mz[novelty.columns]
+        n_points = len(self.plotted(novelty.known.centers[0]))
+        return np.interp((np.arange(n_points) + 0.5) * len(mz) / n_points - 0.5, np.arange(len(mz)), mz)
 
     @cached_property
     def novelty(self) -> Novelty | None:
@@ -153,16 +183,11 @@ class Model:
 
     def prepare(self, sample: Any) -> list[Any]:
         """Each member's input for one sample."""
-        distinct = {id(member.preparation): member.preparation for member in self.members}
-        features = {key: preparation.transform(sample) for key, preparation in distinct.items()}
-        return [features[id(member.preparation)] for member in self.members]
+        return self.ensemble.for_members([chain.transform(sample) for chain in self.ensemble.preparations])
 
     def probabilities(self, prepared: Sequence[Sequence[Any]]) -> np.ndarray:
-        """Calibrated (samples, classes), from what `prepare` gave for each sample."""
-        blend = np.zeros((len(prepared), len(self.classes)))
-        for member, features in zip(self.members, zip(*prepared, strict=True), strict=True):
-            blend += member.share * member.graph.run(features)
-        return soften(blend, self.config["temperature"])
+        """Calibrated (samples, classes), or (samples, 1) values, from what `prepare` gave for each sample."""
+        return self.ensemble.outputs(list(zip(*prepared, strict=True)))
 
     def check_patches(self, dataset: Dataset) -> None:
         """Refuse tensors that were not cut as this model cuts them."""
@@ -177,28 +202,13 @@ class Model:
             )
 
     def load(self) -> None:
-        """Read and check now what `judge` would read on first use."""
+        """Read and check now what would otherwise be read on first use."""
         try:
-            _ = self.members, self.novelty
-        except (KeyError, TypeError, ValueError) as failure:
+            _ = self.ensemble, self.novelty
+        except (LookupError, TypeError, ValueError, AttributeError) as failure:
             raise MsimgError(f"{self.folder / CONFIG}: damaged ({failure!r}); copy the model again") from None
 
-    def _depends_on_scale(self, sample: Any, inputs: Sequence[Any]) -> bool:
-        """Min-max scaling clips a spectrum that is too strong. Most representations divide by its level."""
-        if not isinstance(sample, np.ndarray):
-            return False
-        pairs = zip(inputs, self.prepare(sample / 1024), strict=True)
-        return not all(np.allclose(*pair, rtol=1e-3, atol=1e-4) for pair in pairs)
+    def judge(self, samples: Sequence[Any]) -> tuple[None, list[bool]]:  # until markers call `is_outlier`
+        from importlib import import_module
 
-    def judge(self, samples: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """For binned samples: their calibrated probabilities, and whether each is an outlier."""
-        with np.errstate(all="ignore"):  # an overflow shows as probabilities that are not finite
-            prepared = [self.prepare(sample) for sample in samples]
-            if self.novelty is None:
-                return self.probabilities(prepared), np.zeros(len(samples), bool)
-            # Of a dataset of tensors, training saw only the patches.
-            seen = [inputs[0] for inputs in prepared] if self.config["kind"] == "tensors" else samples
-            outliers, strong = self.novelty.outliers([outline(one) for one in seen])
-            for index in np.flatnonzero(strong & ~outliers).tolist():
-                outliers[index] = self._depends_on_scale(samples[index], prepared[index])
-            return self.probabilities(prepared), outliers
+        return None, [import_module("msimg_cli.models.screening").is_outlier(self, one) for one in samples]

@@ -36,8 +36,9 @@ def _start(content: bytes, device: str) -> _Runner:
     # TensorFloat-32 keeps three digits, so probabilities would differ from the CPU's.
     providers = [(_CUDA, {"use_tf32": "0"}), _CPU] if device == "cuda" else [_CPU]
     no_cuda = MsimgError(
-        "--device cuda: ONNX Runtime cannot use CUDA here; it needs an NVIDIA driver, "
-        "CUDA and cuDNN. Use --device cpu"
+        "--device cuda: ONNX Runtime cannot use CUDA here; it needs an NVIDIA driver and: "
+        'pip uninstall onnxruntime, then pip install "onnxruntime-gpu[cuda,cudnn]" (CUDA 13, cuDNN 9). '
+        "Or use --device cpu"
     )
     with redirect_stdout(sys.stderr) if device == "cuda" else nullcontext():  # it reports trouble on stdout
         if device == "cuda":

@@ -1,65 +1,55 @@
-"""From sources to predictions, in order. Files are read on some threads while others run the model."""
+"""The path of a prediction: read, screen, wait for the batch if need be, run the graphs, apply the rules."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, groupby, islice
-from operator import itemgetter
-from typing import TypeVar
+from itertools import chain, groupby
 
-from msimg_cli.datasets.binning import Binning
-from msimg_cli.datasets.building.extract import Extracted, extract
+import numpy as np
+
+from msimg_cli.datasets.building.extract import Extracted
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source, StoredDataset, WideTable
+from msimg_cli.datasets.inputs.sources import RawFile, Source, map_samples, samples_of
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.models.model import Model
-from msimg_cli.prediction.prediction import Prediction
-from msimg_cli.prediction.stored import checked_samples
+from msimg_cli.datasets.study import Block, Study
+from msimg_cli.datasets.study_facts import with_facts
+from msimg_cli.models.calibration import UNCERTAIN_BELOW
+from msimg_cli.models.ensemble import Ensemble
+from msimg_cli.models.model import FINDINGS, Model
+from msimg_cli.models.novelty import Check, Limits
+from msimg_cli.models.screening import Screened, screen
+from msimg_cli.prediction.batches import Waiting, gather_batches, with_batch_shifts
+from msimg_cli.prediction.prediction import Evidence, Prediction, Rules
+from msimg_cli.prediction.reading import Item, SampleReader, in_lists
 from msimg_cli.prediction.voting import mean_answer
 from msimg_cli.system.errors import MsimgError, UsageError
-from msimg_cli.system.parallel import job_count, spread
+from msimg_cli.system.parallel import job_count, on_threads
 
-_BATCH_CELLS, _BATCH_SPECTRA = 1 << 21, 64
-_PARCEL_BYTES, _PARCEL_FILES = 1 << 21, 32
-
-File = RawFile | BadInput
-_Item = Extracted | Prediction  # a sample that waits for its answer, or the failure to read one
-T = TypeVar("T")
+_Answer = tuple[Prediction, RawFile | None]  # as `Item`
 
 
-def _in_lists(items: Iterator[T], length: int) -> Iterator[list[T]]:
-    while part := list(islice(items, length)):
-        yield part
+def _sources_with_facts(sources: Iterable[Source]) -> tuple[list[Source], bool]:
+    """The sources with each sample's group, batch, order and role, and whether any has a batch."""
+    sources = list(sources)
+    given = [sample for source in sources for sample in samples_of(source)]
+    known = with_facts(given)
+    if known != given:
+        rest = iter(known)
+        sources = [map_samples(source, lambda _: next(rest)) or source for source in sources]
+    return sources, any(sample.batch for sample in known)
 
 
-def _size(file: File) -> int:
-    if isinstance(file, BadInput):
-        return 0
-    # A pipe may take any time, and an imzML file is small beside the content that it describes.
-    with suppress(OSError):
-        if file.path.is_file() and file.path.suffix.lower() != ".imzml":
-            return file.path.stat().st_size
-    return _PARCEL_BYTES
-
-
-def _parcels(files: Iterable[File]) -> list[list[File]]:
-    """Small files travel together, to run as one batch. None of them waits for a large one."""
-    parcels: list[list[File]] = []
-    filled = 0
-    for file in files:
-        size = _size(file)
-        if not parcels or filled + size >= _PARCEL_BYTES or len(parcels[-1]) == _PARCEL_FILES:
-            parcels.append([])
-            filled = 0
-        parcels[-1].append(file)
-        filled += size
-    return parcels
-
-
-def _failure(source: RawFile | WideTable | StoredDataset, failure: MsimgError) -> Prediction:
-    whole = source.sample if isinstance(source, RawFile) else Sample(source.path.name, file=str(source.path))
-    return Prediction.failed(whole, str(failure))
+def _by_file(answers: Iterable[_Answer], per_scan: bool) -> Iterator[Prediction]:
+    """The scans of a file wait for its end, since only there may it turn out to be damaged."""
+    for key, run in groupby(answers, lambda answer: answer[1] and id(answer[1])):
+        if key is None:
+            yield from (prediction for prediction, _ in run)
+            continue
+        parts, (file, *_) = zip(*run, strict=True)
+        if parts[-1].status == "error" and parts[-1].source is file.sample:
+            yield parts[-1]
+        else:
+            yield from parts if per_scan else [mean_answer(file.sample, parts)]
 
 
 @dataclass(frozen=True)
@@ -68,6 +58,7 @@ class Answerer:
 
     model: Model
     per_scan: bool = False
+    keep_summaries: bool = False  # whether each prediction holds a short form of its spectrum, for plots
 
     def __post_init__(self) -> None:
         if self.per_scan and self.model.binning.mode == "runs":
@@ -75,97 +66,105 @@ class Answerer:
         self.model.load()  # now, so that a damaged model is not blamed on each input in turn
 
     @cached_property
-    def binning(self) -> Binning:
-        return replace(self.model.binning, mode="scans") if self.per_scan else self.model.binning
+    def _reader(self) -> SampleReader:
+        binning = replace(self.model.binning, mode="scans") if self.per_scan else self.model.binning
+        return SampleReader(self.model, binning)
 
-    @property
-    def _batch_size(self) -> int:
-        return (
-            1 if self.binning.mode == "runs" else min(_BATCH_SPECTRA, 1 + _BATCH_CELLS // self.binning.n_bins)
+    @cached_property
+    def _rules(self) -> Rules:
+        model, config = self.model, self.model.config
+        values = model.novelty.limits.values if model.novelty else ()
+        ok_from = config.get("ok_from", UNCERTAIN_BELOW)
+        return Rules(
+            model.classes, model.identity, config.get("threshold"), config.get("target"), values, ok_from
         )
 
     def predictions(self, sources: Iterable[Source]) -> Iterator[Prediction]:
-        """An input that cannot be used gives a prediction whose status is "error"."""
-        return (replace(one, model=self.model.identity) for one in self._predictions(sources))
+        """In order. An input that cannot be used gives a prediction whose status is "error"."""
+        sources, has_batches = _sources_with_facts(sources)
+        return self._of_parcels(self._reader.parcels(sources), has_batches)
 
-    def _predictions(self, sources: Iterable[Source]) -> Iterator[Prediction]:
-        files: list[File] = []
-        for source in sources:
-            if isinstance(source, RawFile | BadInput):
-                files.append(source)
+    def of_dataset(self, dataset: Dataset, found: np.ndarray | None = None) -> Iterator[Prediction]:
+        """For a settled dataset on the model's axis. Its QCs and blanks are answered after its samples."""
+        parcels = self._reader.stored_parcels(dataset.with_controls(), found)
+        return self._of_parcels(parcels, any(dataset.study.batches))
+
+    def _of_parcels(self, parcels: Iterable[Iterable[Item]], has_batches: bool) -> Iterator[Prediction]:
+        ensemble, jobs = self.model.ensemble, job_count()
+        if has_batches and ensemble.uses_batches:
+            screened = on_threads(lambda parcel: list(self._screened(parcel)), parcels, jobs)
+            blocks, ensemble = gather_batches(chain.from_iterable(screened), ensemble)
+            answers = on_threads(lambda block: self._answers([block], ensemble), blocks, jobs)
+        else:
+            answers = on_threads(
+                lambda parcel: self._answers(self._screened(parcel), ensemble), parcels, jobs
+            )
+        predictions = _by_file(chain.from_iterable(answers), self.per_scan)
+        yield from with_batch_shifts(predictions) if has_batches else predictions
+
+    def _screened(self, items: Iterable[Item], block_size: int = 0) -> Iterator[Waiting]:
+        for part in in_lists(items, block_size or self._reader.block_size):
+            good = [item for item, _ in part if not item.error]
+            if not good:
+                yield Waiting(part)
                 continue
-            yield from self._of_files(files)
-            files = []
-            yield from self._of_collection(source)
-        yield from self._of_files(files)
-
-    def _of_collection(self, source: WideTable | StoredDataset) -> Iterator[Prediction]:
-        if isinstance(source, StoredDataset):
+            block = Block.of([item.data for item in good], Study.of([item.sample for item in good]))
             try:
-                dataset = checked_samples(source, self.model)
-            except MsimgError as failure:
-                yield _failure(source, failure)
-                return
-            if dataset.binning == self.model.binning:
-                yield from self.of_dataset(dataset)
-                return
-        for batches in _in_lists(_in_lists(self._extracted(source), self._batch_size), job_count()):
-            yield from chain.from_iterable(spread(self._of_batch, batches, "threads"))
+                with np.errstate(all="ignore"):  # an overflow shows as outputs that are not finite
+                    screened = screen(self.model, block, good[0].found)
+            except MsimgError as failure:  # a representation has refused one of them
+                sample = good[0].sample
+                refused = Extracted(sample, error=f"{sample.file or sample.id}: {failure}")
+                yield from self._screened(part, 1) if len(part) > 1 else [Waiting([(refused, part[0][1])])]
+                continue
+            yield Waiting(part, screened if self.keep_summaries else replace(screened, summaries=None))
 
-    def of_dataset(self, dataset: Dataset) -> Iterator[Prediction]:
-        """For a dataset, or part of one, that is on the model's axis already."""
+    def _answers(self, blocks: Iterable[Waiting], ensemble: Ensemble) -> list[_Answer]:
+        answers = []
+        for block in blocks:
+            good = self._predictions(block, block.screened, ensemble) if block.screened else iter(())
+            for item, file in block.items:
+                one = (
+                    Prediction.failed(item.sample, item.error, self._rules.model)
+                    if item.error
+                    else next(good)
+                )
+                answers.append((one, file))
+        return answers
 
-        def of_batch(start: int) -> list[Prediction]:
-            part = range(start, min(start + self._batch_size, len(dataset)))
-            entries = [(dataset.entries[index], dataset.load(index)) for index in part]
-            return self._of_batch([Extracted(entry.sample, data, entry.digest) for entry, data in entries])
+    def _predictions(self, block: Waiting, screened: Screened, ensemble: Ensemble) -> Iterator[Prediction]:
+        with np.errstate(all="ignore"):
+            outputs = ensemble.outputs(screened.final_inputs(ensemble)).tolist()
+        corrected = set(filter(ensemble.corrects, set(screened.study.batches)))
+        limits = self.model.novelty.limits if self.model.novelty else Limits([], [])
+        shifts, summaries = screened.shifts_ppm.tolist(), screened.summaries
+        for index, (item, check) in enumerate(zip(block.good, screened.checks, strict=True)):
+            sample, (x, y) = item.sample, item.pixel or (None, None)
+            is_corrected = sample.batch in corrected
+            # A model that corrects batches was calibrated on corrected ones. It knows less of other samples.
+            usual = limits.usual_in_cohort if ensemble.uses_batches and not is_corrected else limits.usual
+            outlier, doubt = self._doubts(sample, check)
+            yield Prediction.of(
+                sample,
+                Evidence(self._rules, outputs[index], outlier, doubt, check.distance / usual),
+                digests=(item.digest,),
+                acquired_at=item.header.acquired_at,
+                spot=item.header.spot,
+                x=x,
+                y=y,
+                batch_used=sample.batch if is_corrected else "",
+                mz_shift_ppm=shifts[index],
+                signal=check.signal,
+                summary=self.model.plotted(summaries[index]) if summaries is not None else None,
+            )
 
-        return chain.from_iterable(spread(of_batch, range(0, len(dataset), self._batch_size), "threads"))
-
-    def _of_files(self, files: Sequence[File]) -> Iterator[Prediction]:
-        parcels = [[file] for file in files] if self.binning.mode == "runs" else _parcels(files)
-        for predictions in spread(self._of_parcel, parcels, "threads"):
-            yield from predictions
-
-    def _of_parcel(self, files: Sequence[File]) -> list[Prediction]:
-        numbered = ((at, item) for at, file in enumerate(files) for item in self._extracted(file))
-        answered: list[tuple[int, Prediction]] = []
-        for batch in _in_lists(numbered, self._batch_size):
-            positions, items = zip(*batch, strict=True)
-            answered += zip(positions, self._of_batch(items), strict=True)
-        if self.binning.mode != "scans" or self.per_scan:
-            return [prediction for _, prediction in answered]
-        return [
-            mean_answer(files[position].sample, [prediction for _, prediction in own])
-            for position, own in groupby(answered, itemgetter(0))
-        ]
-
-    def _extracted(self, source: Source) -> Iterator[_Item]:
-        if isinstance(source, BadInput):
-            yield Prediction.failed(source.sample, source.message)
-            return
-        try:
-            for item in extract(source, self.binning):
-                yield Prediction.failed(item.sample, item.error) if item.error else item
-        except MsimgError as failure:
-            yield _failure(source, failure)
-
-    def _of_batch(self, items: Sequence[_Item]) -> list[Prediction]:
-        answers = iter(self._judged([item for item in items if isinstance(item, Extracted)]))
-        return [next(answers) if isinstance(item, Extracted) else item for item in items]
-
-    def _judged(self, items: Sequence[Extracted]) -> list[Prediction]:
-        if not items:
-            return []
-        try:
-            probabilities, outliers = self.model.judge([item.data for item in items])
-        except MsimgError as failure:  # a representation has refused one of them
-            if len(items) > 1:
-                return [prediction for item in items for prediction in self._judged([item])]
-            sample = items[0].sample
-            return [Prediction.failed(sample, f"{sample.file or sample.id}: {failure}")]
-        classes = self.model.classes
-        return [
-            Prediction.of(item.sample, classes, row, outlier, (item.digest,))
-            for item, row, outlier in zip(items, probabilities, outliers, strict=True)
-        ]
+    def _doubts(self, sample: Sample, check: Check) -> tuple[str, str]:
+        """Why the sample is an outlier, and why else its answer cannot be "ok". Either may be empty."""
+        role = sample.role if sample.label not in self._rules.classes else "sample"
+        if self.model.config["format_version"] == 1:  # it answers as it did
+            return check.outlier, ""
+        if role != "sample":
+            return check.outlier or (
+                "a blank" if role == "blank" else ""
+            ), "a QC, which is not a subject's sample"
+        return check.outlier, FINDINGS["chance"] if "chance" in self.model.findings else ""

@@ -20,8 +20,8 @@ from msimg_cli.evaluation.result import Evaluation, Scored
 from msimg_cli.models.model import METRICS, PREDICTIONS, REPORT, Model
 from msimg_cli.prediction.answers import Answerer
 from msimg_cli.prediction.cohort_checks import check_labels, cohort_findings
+from msimg_cli.prediction.input_checks import checked_samples
 from msimg_cli.prediction.prediction import Prediction
-from msimg_cli.prediction.stored import checked_samples
 from msimg_cli.system import console
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.json_files import Json, write_json

@@ -69,7 +69,7 @@ class Recalibration(Step):
         bin_ppm = float(np.median(np.diff(binning.mz_edges)[peaks] / mz[peaks])) * 1e6
         unlimited = cls(binning, mz[peaks], heights[peaks], max(bin_ppm / 2, _MOST_SOUGHT_PPM / _MOST_STEPS))
         shifts, contrasts = unlimited._best_fits(profiles)
-        tolerance = max(float(np.quantile(np.abs(shifts), 0.95)), bin_ppm / 2, unlimited.step_ppm)
+        tolerance = max(1.25 * float(np.quantile(np.abs(shifts), 0.95)), bin_ppm / 2, unlimited.step_ppm)
         return replace(unlimited, tolerance_ppm=tolerance, least_contrast=float(np.median(contrasts)) / 3)
 
     @classmethod
@@ -99,7 +99,9 @@ class Recalibration(Step):
 
     def shifts_ppm(self, samples: Sequence[Any]) -> np.ndarray:
         """How much too high each sample's m/z reads; 0 if that is within tolerance or cannot be told."""
-        if self.tolerance_ppm >= MOST_CORRECTED_PPM:  # the training samples share no peaks, or only coarse ones
+        if (
+            self.tolerance_ppm >= MOST_CORRECTED_PPM
+        ):  # the training samples share no peaks, or only coarse ones
             return np.zeros(len(samples))
         is_matrix = isinstance(samples, np.ndarray)
         shifts, contrasts = self._best_fits(samples if is_matrix else list(map(mz_profile, samples)))
@@ -118,9 +120,12 @@ class Recalibration(Step):
 
     def _moved(self, sample: Run | np.ndarray, factor: float) -> Run | np.ndarray:
         mz = self.binning.mz_centers
-        if not isinstance(sample, Run):
+        if self.binning.profile and not isinstance(sample, Run):
             return np.interp(mz * factor, mz, sample)
-        columns = np.searchsorted(self.binning.mz_edges[1:-1], mz / factor, "right")[sample.columns]
+        columns = np.searchsorted(self.binning.mz_edges[1:-1], mz / factor, "right")
+        if not isinstance(sample, Run):  # a centroid is never spread over two bins
+            return np.bincount(columns, sample, len(mz))
+        columns = columns[sample.columns]
         is_first = np.diff(columns, prepend=-1) != 0  # neighbours that now share a bin are added up
         is_first[sample.offsets[:-1][np.diff(sample.offsets) > 0]] = True
         starts = np.flatnonzero(is_first)

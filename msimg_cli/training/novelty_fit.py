@@ -1,89 +1,183 @@
 """Learning what the training samples look like, and how far from them a known kind of sample may lie."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.evaluation.splits import k_folds
-from msimg_cli.models.novelty import KnownClasses, Novelty
-from msimg_cli.models.sample_summaries import outline, patterns_of
-from msimg_cli.system.algebra import eigenpairs
-from msimg_cli.system.parallel import Workers, spread
+from msimg_cli.evaluation.splits import Split, batch_folds, k_folds
+from msimg_cli.models.novelty import KnownClasses, Limits, Novelty
+from msimg_cli.models.sample_summaries import (
+    MOST_POINTS,
+    FeatureScale,
+    along_mz,
+    peak_patterns,
+    summarise,
+    summarise_all,
+)
+from msimg_cli.steps.memo import each_once
+from msimg_cli.steps.recalibration import Recalibration, mz_profile
+from msimg_cli.system.algebra import discriminants, eigenpairs, principal_axes
 
-FALSE_ALARMS = 0.01  # for each of the three distances
-_MOST_SAMPLES, _LEAST_PER_CLASS = 1000, 8
+FALSE_ALARMS = 0.01  # for each of the four distances
+_MOST_SAMPLES, _LEAST_PER_CLASS, _MOST_PROFILES = 600, 8, 200
 _MOST_WITHIN_AXES, _SAMPLES_PER_AXIS = 16, 5
 _SHRINKAGE = 0.1  # of the mean variance within classes
 _FEW_GROUPS = 30
-_MARGIN = 1.25  # however alike the training samples are, a limit is this far above their median distance
+# However alike the training samples are, a limit is this many times their median distance. An ordinary new
+# batch moves runs and tables by half. Spectra get less room, so that an unknown relative of a species shows.
+_SPECTRUM_MARGIN, _MARGIN = 1.25, 2.0
+_MOST_VARIATION, _LEAST_MISSING = (
+    0.5,
+    0.2,
+)  # of a peak that a class always has; the share of them that is too many
 
 
 def _chosen(targets: np.ndarray) -> np.ndarray:
-    """A bounded draw from each class. A class of one is left out, because its mean would be that sample."""
+    """A bounded number of each class. A class of one is left out, because its mean would be that sample."""
     counts = np.bincount(targets)
     most = max(_LEAST_PER_CLASS, _MOST_SAMPLES // len(counts))
     order = np.random.default_rng(0).permutation(len(targets))
     return np.sort(np.concatenate([order[targets[order] == t][:most] for t in np.flatnonzero(counts > 1)]))
 
 
-def known_classes(patterns: np.ndarray, targets: np.ndarray) -> KnownClasses:
+def _means(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return np.stack([rows[keys == key].mean(axis=0) for key in np.unique(keys)])
+
+
+def steady_peaks(heights: np.ndarray, signals: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """As `KnownClasses.peaks`. One more sample, without the peak, is counted in, so that few show none."""
+    relative = heights / np.maximum(signals, 1e-30)[:, None]
+    means, counts = _means(relative, targets), np.unique(targets, return_counts=True)[1][:, None]
+    variances = _means(relative**2, targets) - means**2 * (1 - 1 / counts)
+    return np.where((means > 0) & (variances < (_MOST_VARIATION * means) ** 2), means, 0)
+
+
+def _known_classes(summaries: np.ndarray, targets: np.ndarray, is_scaled: bool) -> KnownClasses:
     """Principal components within classes, and Fisher's discriminants under a shrunken covariance."""
-    names, members = np.unique(targets, return_inverse=True)
-    centers = np.stack([patterns[members == index].mean(axis=0) for index in range(len(names))])
-    residuals = patterns - centers[members]
-    variances, left = eigenpairs(residuals @ residuals.T, 1e-9, 1e-12)
-
-    n_axes = min(_MOST_WITHIN_AXES, len(variances) // _SAMPLES_PER_AXIS)
-    within = residuals.T @ left[:, :n_axes] / np.sqrt(variances[:n_axes])
-    if len(names) < 3 or not len(variances):
-        return KnownClasses(centers, within, within[:, :0])
-    offsets = (centers - centers.mean(axis=0)).T
-    loads = left.T @ (residuals @ offsets) / (variances + _SHRINKAGE * variances.mean())[:, None]
-    whitened = offsets - residuals.T @ (left @ loads)
-    spreads, rotation = eigenpairs(offsets.T @ whitened, 1e-8, 1e-14)
-    return KnownClasses(centers, within, whitened @ rotation / np.sqrt(spreads))
-
-
-def _limit(distances: np.ndarray, n_groups: int) -> float:
-    """What a new sample of a known kind rarely exceeds, from the distances of held-out ones."""
-    limit = np.quantile(distances, 1 - FALSE_ALARMS, method="higher")
-    if n_groups < _FEW_GROUPS:  # too few to show their own tail: a normal prediction bound stands in
-        reach = stdtrit(max(n_groups - 1, 2), 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / n_groups)
-        limit = max(limit, distances.mean() + reach * distances.std())
-    return float(max(limit, _MARGIN * np.median(distances) + 1e-3))
+    scale = FeatureScale.fit(summaries) if is_scaled else None
+    patterns, heights, signals = scale.patterns(summaries) if scale else peak_patterns(summaries)
+    centers, peaks = _means(patterns, targets), steady_peaks(heights, signals, targets)
+    residuals = (patterns - centers[np.unique(targets, return_inverse=True)[1]]).astype(np.float32)
+    rank = min(len(residuals) - len(centers), residuals.shape[1])
+    within = principal_axes(residuals, min(_MOST_WITHIN_AXES, rank // _SAMPLES_PER_AXIS))[1]
+    total = float(np.sum(residuals**2))
+    if len(centers) < 3 or total < 1e-10:
+        return KnownClasses(centers, within, within[:, :0], peaks, scale)
+    offsets, ridge = (centers - centers.mean(axis=0)).T, _SHRINKAGE * total / rank
+    whitened = ridge * discriminants(residuals, offsets, [ridge])[0]
+    spreads, rotation = eigenpairs(offsets.T @ whitened, 1e-6, 1e-14)
+    return KnownClasses(centers, within, whitened @ rotation / np.sqrt(spreads), peaks, scale)
 
 
-def _limits(held_out: np.ndarray, n_groups: int) -> tuple[float, ...]:
+def _limit(distances: np.ndarray, groups: np.ndarray, least: float) -> float:
+    """What a sample of a new group rarely exceeds, from the distances of held-out ones."""
+    limit, members = (
+        np.quantile(distances, 1 - FALSE_ALARMS, method="higher"),
+        np.unique(groups, return_inverse=True)[1],
+    )
+    if (n_groups := members.max() + 1) < _FEW_GROUPS:  # too few to show their tail: a normal bound stands in
+        means = _means(distances, members)
+        between = stdtrit(max(n_groups - 1, 2), 1 - FALSE_ALARMS) * np.sqrt(1 + 1 / n_groups) * means.std()
+        within = ndtri(1 - FALSE_ALARMS) * (distances - means[members]).std()
+        limit = max(limit, means.mean() + np.hypot(between, within))
+    return float(max(limit, least + 1e-3))
+
+
+def distance_limits(distances: np.ndarray, groups: np.ndarray, is_scaled: bool, kind: str) -> list[float]:
     """Failed spots among the training samples must not make other failures acceptable.
 
-    Where a pattern usually correlates well with its class, one with half that correlation is too far
-    however many there are. Such samples are flagged anyway, so they widen none of the limits.
+    A pattern with half the usual correlation to its class, or standard scores at three times the usual
+    distance, is too far however many there are. Such samples widen none of the limits.
     """
-    correlation = 1 - np.median(held_out[:, 0]) ** 2 / 2
-    farthest = float(np.sqrt(2 - correlation)) if correlation > 0.5 else 2.0
-    overall = min(farthest, _limit(held_out[held_out[:, 0] <= farthest, 0], n_groups))
-    sound = held_out[held_out[:, 0] <= overall]
-    return overall, _limit(sound[:, 1], n_groups), _limit(sound[:, 2], n_groups)
+    median = float(np.median(distances[:, 0]))
+    margin = _SPECTRUM_MARGIN if kind == "spectra" and not is_scaled else _MARGIN
+    least, farthest, correlation = margin * median, 3 * median + 1e-3, 1 - median**2 / 2
+    if not is_scaled:
+        farthest = float(np.sqrt(2 - correlation)) if correlation > 0.5 else 2.0
+        least = min(least, np.sqrt(2 - 1.5 * correlation))  # noisy pixels are all far from their class
+    sound = distances[:, 0] <= farthest
+    overall = min(farthest, _limit(distances[sound, 0], groups[sound], least))
+    distances, groups = distances[distances[:, 0] <= overall], groups[distances[:, 0] <= overall]
+    leasts = margin * np.median(distances[:, 1:], axis=0) + [0, 0, _LEAST_MISSING]
+    return [
+        overall,
+        *(_limit(own, groups, least) for own, least in zip(distances.T[1:], leasts, strict=True)),
+    ]
 
 
-def fit_novelty(dataset: Dataset) -> Novelty:
-    targets = np.unique(dataset.labels, return_inverse=True)[1]
+def usual_distance(distances: np.ndarray) -> float:
+    return float(max(np.quantile(distances[:, 0], 0.9), 1.15 * np.median(distances[:, 0]) + 1e-3))
+
+
+def _held_out(
+    summaries: np.ndarray, targets: np.ndarray, is_scaled: bool, splits: Sequence[Split]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the held-out samples, and their distances from the classes of the others."""
+    distances = []
+    for rest, held in splits:
+        known = _known_classes(summaries[rest], targets[rest], is_scaled)
+        distances.append(known.distances(known.patterns(summaries[held])))
+    return np.concatenate([held for _, held in splits]), np.concatenate(distances)
+
+
+def _signal_limits(signals: np.ndarray, *kinds: np.ndarray) -> tuple[list[float], float]:
+    """The weakest class or batch sets them, as failed spots among the training samples must not."""
+    weakest = min(np.median(signals[kind == name]) for kind in kinds for name in np.unique(kind))
+    weak = float(np.clip(np.quantile(signals, 0.05) / 3, weakest / 20, weakest / 5))
+    return [weak / 2.5, float(2 * signals.max())], weak
+
+
+def _summaries(dataset: Dataset) -> tuple[np.ndarray, np.ndarray | None, Recalibration | None]:
+    """The samples' summaries; then a feature table's compared columns, or else the reference peaks."""
+    some = dataset.subset(np.unique(np.linspace(0, len(dataset) - 1, _MOST_PROFILES).astype(np.int64)))
+    if dataset.kind != "spectra":
+        summaries = np.stack(list(each_once(dataset, summarise)))
+        profiles = list(each_once(some, mz_profile)) if dataset.kind == "runs" else []
+        return summaries, None, Recalibration.of_profiles(profiles, dataset.binning) if profiles else None
+    profiles, columns = [row for block in some.blocks() for row in block.samples], None
+    if dataset.binning.has_features or np.mean([np.mean(row < 0) for row in profiles]) > 0.5:
+        counts = sum(np.abs(row) > 0 for row in profiles)
+        order = np.random.default_rng(0).permutation(dataset.binning.n_bins)
+        columns = np.sort(order[np.argsort(-counts[order], kind="stable")[:MOST_POINTS]])
+    summaries = np.concatenate([summarise_all(block.samples, columns) for block in dataset.blocks()])
+    return (
+        summaries,
+        columns,
+        Recalibration.of_profiles(profiles, dataset.binning) if columns is None else None,
+    )
+
+
+def fit_novelty(training: Dataset) -> Novelty:
+    """For a number to predict, or with no class of two samples, all the samples count as one class."""
+    names, targets = np.unique(training.labels, return_inverse=True)
     if np.bincount(targets).max() == 1:
-        targets[:] = 0
+        names, targets = np.array([""]), np.zeros_like(targets)
     chosen = _chosen(targets)
-    targets, groups = np.unique(targets[chosen], return_inverse=True)[1], dataset.groups[chosen]
-    workers: Workers = "none" if dataset.kind == "spectra" else "threads"
-    outlines = spread(lambda index: outline(dataset.load(index)), chosen.tolist(), workers)
-    patterns, signals = patterns_of(list(outlines))
+    study, (kept, targets) = training.study[chosen], np.unique(targets[chosen], return_inverse=True)
+    summaries, columns, recalibration = _summaries(training.subset(chosen))
+    is_scaled = columns is not None
+    known = _known_classes(summaries, targets, is_scaled)
 
     # With one group in each class, single samples are all that can be held out.
-    splits = k_folds(targets, groups, 5, 0) or k_folds(targets, np.arange(len(targets)), 5, 0)
-    held_out = [
-        known_classes(patterns[rest], targets[rest]).distances(patterns[held]) for rest, held in splits
-    ]
-    n_groups = len(np.unique(groups[np.concatenate([held for _, held in splits])]))
-    limits = _limits(np.concatenate(held_out), n_groups)
-
-    weakest_class = min(np.median(signals[targets == target]) for target in np.unique(targets))
-    least_signal = np.clip(np.quantile(signals, 0.05) / 3, weakest_class / 20, weakest_class / 5)
-    return Novelty(known_classes(patterns, targets), limits, float(least_signal), float(2 * signals.max()))
+    by_group = k_folds(targets, study.groups, 5, 0)
+    groups = study.groups if by_group else np.arange(len(targets))
+    held, distances = _held_out(summaries, targets, is_scaled, by_group or k_folds(targets, groups, 5, 0))
+    signal, weak = _signal_limits(known.patterns(summaries).signals, targets, study.batches.astype(str))
+    usual, values = usual_distance(distances), training.study.values
+    limits = Limits(
+        distance_limits(distances, groups[held], is_scaled, training.kind), signal, weak, usual, usual
+    )
+    if by_batch := batch_folds(study, 5, 0):
+        held, distances = _held_out(summaries, targets, is_scaled, by_batch)
+        wider = np.maximum(
+            limits.limits, distance_limits(distances, groups[held], is_scaled, training.kind)
+        ).tolist()
+        limits = replace(limits, limits=wider, usual=max(usual, usual_distance(distances)))
+    if training.study.has_values:
+        limits = replace(limits, values=[float(values.min()), float(values.max())])
+    means = (along_mz(mean, training.kind) for mean in _means(np.nan_to_num(summaries), targets))
+    by_class = {name: mean for name, mean in zip(names[kept].tolist(), means, strict=True) if name}
+    return Novelty(known, limits, columns, recalibration, by_class)

@@ -8,7 +8,7 @@ from builders.datasets import run_from_dense, spectra_dataset
 from builders.models import STUDY, new_spectrum, run_quietly
 from msimg_cli import load_model, open_dataset
 from msimg_cli.evaluation.splits import k_folds
-from msimg_cli.models.sample_summaries import outline
+from msimg_cli.models.sample_summaries import summarise, summarise_all
 from msimg_cli.simulation.spectra import simulate_spectrum
 from msimg_cli.training.novelty_fit import fit_novelty
 
@@ -18,7 +18,7 @@ def status_of(model, intensity):
 
 
 def flagged(novelty, spectra):
-    return novelty.outliers([outline(spectrum) for spectrum in spectra])[0]
+    return np.array([bool(c.outlier) for c in novelty.check(summarise_all(list(spectra), novelty.columns))])
 
 
 def test_few_spectra_of_the_known_classes_are_outliers(model):
@@ -67,10 +67,10 @@ def test_the_smallest_training_sets_still_tell_noise(tmp_path, labels, groups):
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (7, 512), (200, 1300)])
-def test_the_outline_of_a_run_keeps_its_signal_and_its_place(shape):
+def test_the_summary_of_a_run_keeps_its_signal_and_its_place(shape):
     dense = np.zeros(shape)
     dense[0, 0], dense[-1, -1] = 2, 3
-    grid = outline(run_from_dense(dense)).reshape(6, -1)
+    grid = summarise(run_from_dense(dense)).reshape(6, -1)
     assert_allclose(grid.sum(axis=0)[[0, -1]], [2, 3])
     assert grid[:, 0].argmax() <= grid[:, -1].argmax() and np.isclose(grid.sum(), 5)
 

@@ -60,7 +60,7 @@ def test_cuda_that_cannot_be_used_is_one_line_and_no_rows(msimg, model, tmp_path
     if has_cuda():
         pytest.skip("this machine has CUDA")
     outcome = msimg("predict", model, new_table(tmp_path / "table.csv"), "--device", "cuda", status=1)
-    assert outcome.out == "" and "Use --device cpu" in outcome.err.splitlines()[-1]
+    assert outcome.out == "" and "use --device cpu" in outcome.err.splitlines()[-1]
 
 
 @pytest.mark.cuda

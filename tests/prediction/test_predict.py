@@ -23,8 +23,7 @@ from builders.models import (
 from builders.mzml import write_mzml
 from builders.scans import Scan
 from msimg_cli import load_model
-from msimg_cli.models.model import Model
-from msimg_cli.prediction import answers
+from msimg_cli.prediction import answers, reading
 from msimg_cli.system import parallel
 
 HEADER = "sample,file,label,confidence,status,p_class-01,p_class-02,p_class-03"
@@ -74,7 +73,7 @@ def test_bad_files_are_error_rows_and_stop_nothing(msimg, model, tmp_path, jobs)
 
 
 def test_a_large_table_keeps_its_order_and_its_bad_row(msimg, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(answers, "_BATCH_SPECTRA", 4)
+    monkeypatch.setattr(reading, "_BLOCK_SPECTRA", 4)
     lines = new_table(tmp_path / "table.csv", 30).read_text().splitlines()
     lines[11] = ",".join(["nothing", "", "", *"0" * STUDY.n_points])
     (tmp_path / "table.csv").write_text("\n".join(lines))
@@ -160,9 +159,9 @@ def test_options_that_do_not_go_together_are_a_usage_error(msimg, model, argumen
 
 
 def test_a_file_is_read_while_the_model_runs_on_another(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(answers, "_PARCEL_FILES", 1)
+    monkeypatch.setattr(reading, "_PARCEL_FILES", 1)
     files = [save_spectrum(tmp_path / f"{n}.txt", new_spectrum(n)) for n in range(2)]
-    judging, was_read, extract, judge = threading.Event(), threading.Event(), answers.extract, Model.judge
+    judging, was_read, extract, judge = threading.Event(), threading.Event(), reading.extract, answers.screen
 
     def second_waits_for_the_model(source, binning):
         if source.path == files[1]:
@@ -170,13 +169,13 @@ def test_a_file_is_read_while_the_model_runs_on_another(model, tmp_path, monkeyp
             was_read.set()
         return extract(source, binning)
 
-    def waits_for_the_second(self, samples):
+    def waits_for_the_second(*arguments):
         judging.set()
         assert was_read.wait(30)
-        return judge(self, samples)
+        return judge(*arguments)
 
-    monkeypatch.setattr(answers, "extract", second_waits_for_the_model)
-    monkeypatch.setattr(Model, "judge", waits_for_the_second)
+    monkeypatch.setattr(reading, "extract", second_waits_for_the_model)
+    monkeypatch.setattr(answers, "screen", waits_for_the_second)
     parallel.configure(2)
     assert [one.label for one in load_model(model).predict(files)] == CLASSES[:2]
 

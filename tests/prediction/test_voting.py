@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.prediction.prediction import Prediction
+from msimg_cli.prediction.prediction import Evidence, Prediction, Rules
 from msimg_cli.prediction.voting import mean_answer
 
 
 def answer(first, outlier=False):
-    return Prediction.of(Sample("scan"), ["a", "b"], np.array([first, 1 - first]), outlier)
+    return Prediction.of(Sample("scan"), Evidence(Rules("ab"), [first, 1 - first], "noise" * outlier))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
-"""A dataset is answered only if it gives the model what the raw files would have given it."""
+"""A dataset or a feature table is answered only if it holds enough of what the model reads."""
+
+from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +11,10 @@ from msimg_cli.datasets.inputs.sources import StoredDataset
 from msimg_cli.datasets.layout import shard_path
 from msimg_cli.models.model import Model
 from msimg_cli.system.arrays import read_arrays
+from msimg_cli.system.console import note, some
 from msimg_cli.system.errors import MsimgError
+
+_LEAST_WEIGHT = 0.6
 
 
 def _add_up(stored: Binning, wanted: Binning) -> bool:
@@ -32,6 +37,7 @@ def _lost_points(dataset: Dataset, wanted: Binning) -> bool:
 
 
 def _misfit(dataset: Dataset, wanted: Binning) -> str:
+    """Why the dataset would not give the model what the raw files would, or empty text."""
     stored, is_runs = dataset.binning, dataset.kind == "runs"
     if is_runs != (wanted.mode == "runs"):
         return f"holds {dataset.kind}, and the model takes {'spectra' if is_runs else 'runs'}"
@@ -60,6 +66,25 @@ def checked_samples(source: StoredDataset, model: Model) -> Dataset:
     """The samples as stored, or `MsimgError` unless they are on the model's axis or go onto it exactly."""
     dataset = stored_samples(source)
     model.check_patches(dataset)
+    if dataset.fits(model.binning):
+        return dataset.on_axes(model.binning)
     if dataset.binning != model.binning and (cause := _misfit(dataset, model.binning)):
         raise MsimgError(f"{dataset.path}: {cause}; give the raw files instead")
     return dataset
+
+
+def check_features(path: Path, found: np.ndarray, model: Model) -> None:
+    """Say how much of the model's weight lies on the features `found` in a table, and refuse too little."""
+    weights = model.feature_weights
+    share = weights[found].sum()
+    message = (
+        f"{path}: has {found.sum():,} of the model's {len(found):,} features, with {share:.0%} of its weight"
+    )
+    if share < _LEAST_WEIGHT:
+        names = model.binning.feature_names or [f"m/z {mz:g}" for mz in model.binning.mz_points]
+        lacking = [names[index] for index in np.argsort(-weights) if not found[index]]
+        raise MsimgError(
+            f"{message}, and {_LEAST_WEIGHT:.0%} is needed. It lacks {some(lacking)}; "
+            "give the features the training's names, or their m/z and times"
+        )
+    note(message)

@@ -1,0 +1,97 @@
+"""The first half of a prediction: correct the m/z axis, prepare the members' inputs, look for outliers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from msimg_cli.datasets.study import Block, Study
+from msimg_cli.models.ensemble import Ensemble
+from msimg_cli.models.model import Model
+from msimg_cli.models.novelty import Check
+from msimg_cli.models.sample_summaries import summarise_all
+from msimg_cli.steps.chain import Preparation
+from msimg_cli.steps.recalibration import MOST_CORRECTED_PPM
+from msimg_cli.steps.step import AFTER_REPRESENTATION, BEFORE_REPRESENTATION
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A block of samples. Each sequence but `inputs` has an item for each."""
+
+    inputs: Sequence[Any]  # for each of the model's preparations: the block, up to its `first_batch_step`
+    study: Study
+    checks: Sequence[Check]
+    shifts_ppm: np.ndarray
+    summaries: np.ndarray | None = None
+
+    def final_inputs(self, ensemble: Ensemble) -> list[Any]:
+        """What each member's graph takes. Only a chain that corrects batches has steps left to run."""
+        return ensemble.for_members(
+            [
+                chain.transform_block(Block(inputs, self.study), start=first_batch_step(chain))
+                if chain.uses_batches
+                else inputs
+                for chain, inputs in zip(ensemble.preparations, self.inputs, strict=True)
+            ]
+        )
+
+
+def first_batch_step(preparation: Preparation) -> str:
+    """The step at which a sample must wait for the rest of its batch, or empty text."""
+    names = (name for name in (*BEFORE_REPRESENTATION, *AFTER_REPRESENTATION) if name in preparation.steps)
+    return next((name for name in names if preparation.steps[name].uses_batches), "")
+
+
+def _inputs(ensemble: Ensemble, block: Block, found: np.ndarray | None) -> list[Any]:
+    inputs = []
+    for preparation in ensemble.preparations:
+        if found is not None and hasattr(preparation.steps["imputation"], "lacking"):
+            # A feature that the table lacks altogether is not a non-detect.
+            imputation: Any = preparation.steps["imputation"]
+            preparation = preparation.with_step("imputation", imputation.lacking(~found))
+        inputs.append(preparation.transform_block(block, until=first_batch_step(preparation)))
+    return inputs
+
+
+def _depend_on_strength(ensemble: Ensemble, block: Block) -> np.ndarray:
+    """Min-max scaling clips a spectrum that is too strong. Most representations divide by its level."""
+    depends = np.zeros(len(block), bool)
+    if isinstance(block.samples, np.ndarray):
+        filled = np.nan_to_num(block.samples)
+        plain, weaker = (_inputs(ensemble, Block(filled / n, block.study), None) for n in (1, 1024))
+        for pair in zip(plain, weaker, strict=True):
+            depends |= ~np.isclose(*pair, rtol=1e-3, atol=1e-4).reshape(len(block), -1).all(axis=1)
+    return depends
+
+
+def screen(model: Model, block: Block, found: np.ndarray | None = None) -> Screened:
+    """`found` says which of the model's features the block's table has, if it lacks some."""
+    novelty, shifts = model.novelty, np.zeros(len(block))
+    if novelty is None:
+        return Screened(_inputs(model.ensemble, block, found), block.study, [Check()] * len(block), shifts)
+    if novelty.recalibration:
+        shifts = novelty.recalibration.shifts_ppm(block.samples)
+        block = Block(novelty.recalibration.corrected(block.samples, shifts), block.study)
+    inputs = _inputs(model.ensemble, block, found)
+    # Of a dataset of tensors, training saw only the patches.
+    seen = inputs[0] if model.config["kind"] == "tensors" else block.samples
+    summaries = summarise_all(seen, novelty.columns)
+    checks = novelty.check(summaries, found)
+    if odd := [index for index, check in enumerate(checks) if check.odd_signal and not check.outlier]:
+        doubtful = Block.of([block.samples[index] for index in odd], block.study[np.array(odd)])
+        for index in np.array(odd)[_depend_on_strength(model.ensemble, doubtful)].tolist():
+            checks[index] = checks[index]._replace(outlier=checks[index].odd_signal)
+    for index in np.flatnonzero(shifts).tolist():
+        off = f"mass axis {float(f'{abs(shifts[index]):.2g}'):.0f} ppm off"
+        if abs(shifts[index]) > MOST_CORRECTED_PPM:
+            checks[index] = checks[index]._replace(outlier=off)
+        elif checks[index].outlier:
+            checks[index] = checks[index]._replace(outlier=f"{checks[index].outlier}; {off}")
+    return Screened(inputs, block.study, checks, shifts, summaries)
+
+
+def is_outlier(model: Model, sample: Any) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(screen(model, Block.of([sample])).checks[0].outlier)
