@@ -1,42 +1,56 @@
-"""What the name of a column says: a standard column, an m/z or a feature."""
+"""What the name of a column says: a fact about a sample, an m/z, an intensity or a feature's descriptor."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
-
-from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.numbers import NUMBER, decimal_mark, proven_mark, read_number
-
 STANDARD = ("sample", "file", "label", "group", "batch", "split", "polarity")
-FACTS = (*STANDARD[2:], "class")  # what is said of a sample, beside its name and its file
 FILE_NAMES = ("file", "filename", "filepath", "path", "files")
 ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", "name", "", "unnamed0")
 SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median", "stdev"})
-RT_NAMES = ("rtmed", "rowretentiontime", "rt", "rtmin", "rts", "rtsec", "retentiontime", "retentiontimemin")
 
+# All patterns but the last three are matched against a name's `key`.
 _PLURALS = {"labels": "label", "groups": "group", "batches": "batch", "splits": "split"}
+_ID = "(s|id|ids|no|nr|number|name|names|code)?"
+_SAMPLE_HEADING = re.compile(f"(sample|patient|subject|donor|participant|individual|animal|specimen){_ID}")
+_FEATURE_HEADING = re.compile(
+    f"(feature|variable|compound|metabolite|biochemical|analyte|molecule|lipid|peak|ion|protein|bucket){_ID}"
+)
+_FACT = re.compile(
+    "class|role|(sample|file|injection|qc)?type|(run|injection|acquisition)?order|injection|[xyz]|mask"
+    f"|(plate|batch|site|patient|subject|donor|animal|replicate|visit){_ID}|sex|gender|age(days|weeks|years)?"
+    "|bmi|(body)?weight|diagnosis|disease|condition|treatment|genotype|phenotype|outcome|response|status|stage"
+    "|grade|dose|dilution|day|days|week|weeks|date|timepoint|factors"
+)
 _MZ = re.compile(
-    r"(row|peak|centroid|meas|measured|observed|x)?(mz|mass|masses|moverz|masstocharge|masscharge|thomp?sons)"
-    r"(med|da|th|u|amu|mz|values?|array)?"
+    r"(row|peak|centroid|meas|measured|observed|obs|exp|average|avg|mean|med|median|precursor|x)?"
+    r"(mz|mass|masses|moverz|masstocharge|masscharge|thomp?sons)(med|meas|da|th|u|amu|mz|values?|array)?"
+)
+_RT = re.compile(
+    r"(row|average|avg|mean|med|median|apex)?(rt|rtime|rettime|retentiontime)(med)?(min|minutes|s|sec|seconds)?"
 )
 _INTENSITY = re.compile(
     r"(abs|absolute|rel|relative|peak|y)?(int|i|intens|intensity|intensities|abund|abundance|counts?|signal"
-    r"|height|area)(au|cps|counts|arbu|values?|array)?"
+    r"|height|area)(au|cps|counts|arbu|values?|array)?|into|maxo|ai|apexmv"
 )
-_ANNOTATION = re.compile(
-    r"(mz|rt)(min|max|med)|npeaks|peakidx|mslevel|isotopes?|adducts?|pcgroup|featuregroup|metlin|fold|tstat"
-    r"|[pq]value|anova|charge|z|ccs|(drift)?time|id|no|index|point|row(id|number)?|name|featureid|formula"
-    r"|compound|annotation|score|mean|median|sd|rsd|cv|snr?|noise|baseline|res|resolution|fwhm|width|relative"
-    r"|area|height|"
+_CHEMISTRY = re.compile(
+    r"(molecular|chemical|elemental)?formula|adducts?(type|name)?|smiles|inchi(key)?|isotopes?|charge|ccs"
+    r"|(hmdb|kegg|pubchem|chebi|cas|metlin|lipidmaps)(c?id)?|annotations?|(super|sub)?pathway"
+    r"|(neutral|exact|monoisotopic|molecular|calc)(mass|weight|mw)(da)?|mw|ri|retentionindex"
 )
-_PAIR = re.compile(r"[MX]?(\d+(?:[.,]\d+)?)(?:T|/|@|_|mz_?)(\d+(?:[.,]\d+)?)(?:min|s)?(?:_\d+)?")
-_NUMBERED = re.compile(rf"(\D*?)({NUMBER.replace('[-+]?', '', 2)})(\D*)")
-_DAMAGED = re.compile(r"(?<![a-z\d])\d+[.,．]\d|^(?:nan|n/a|(?-i:NA)|inf|#\S+[!?]|#n/a)$", re.IGNORECASE)
-_MZ_PREFIXES, _MZ_UNITS = ("", "mz", "mass", "x"), ("", "da", "mz", "th")
-_LEAST_NUMBERED = 10  # fewer columns such as score1 and score2 are facts about the sample
+_OTHER_DESCRIPTOR = re.compile(
+    r"(mz|rt)(min|max)|npeaks|peakidx|mslevel|pcgroup|featuregroup|fold(change)?|log2?fc|tstat|[pq]val(ue)?|fdr"
+    r"|padj|anova|vip|(drift)?time|id|no|index|point|row(id|number|names)?|name|score|quality|mean|average"
+    r"|median|sum|total|min|max|sd|stdev|rsd|cv|snr?|noise|baseline|res|resolution|fwhm|width|relative|z"
+)
+_STATISTIC = re.compile(
+    r"\b(mz|rt|retention|mass|ppm|delta|error|score|quality|snr?|noise|width|fwhm|ratio|fold|fc|log|fdr|value"
+    r"|mean|average|avg|median|max(imum)?|min(imum)?|sum|total|sd|stdev|cv|rsd|var(iance)?|counts?|num(ber)?"
+    r"|n|id|idx|index|rank|apex|fill|percent|pct|missing|detect\w*|freq\w*|corr\w*|similarity|match\w*|scans?"
+    r"|charge|ccs|drift|mobility|cluster|isotope|bounds?|start|end|left|right|fac|chi|bk|rdb|flags?|resol)\b"
+)
+_CONTROL = re.compile(r"qc|blank|blk|pool|solvent|control|ctrl|standard|wash|water|nist|mix", re.IGNORECASE)
+_RAW_FILE = re.compile(r".+\.(mzml|mzxml|mzmlb|mzdata|cdf|raw|d|wiff|lcd|abf)(\.gz)?", re.IGNORECASE)
 
 
 @lru_cache(1024)
@@ -45,116 +59,80 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+def build_of(name: str) -> str:
+    """What the names of one series share: ko15 and wt2 both give a0."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", name))
+
+
 def standard_name(name: str) -> str | None:
     """The standard column that `name` spells, if any."""
     plain = _PLURALS.get(key(name), key(name))
     return plain if plain in STANDARD else None
 
 
-def is_annotation(name: str) -> bool:
-    """Whether a column beside the m/z describes the peak, and is no sample."""
-    return _ANNOTATION.fullmatch(key(name)) is not None
+def standard_names(names: Sequence[str]) -> set[str]:
+    """The standard columns among the first and last of `names`."""
+    ends = [*names[:100], *names[100:][-100:]]
+    return set(filter(None, ("file" if key(name) in FILE_NAMES else standard_name(name) for name in ends)))
+
+
+def is_fact(name: str) -> bool:
+    """Whether `name` is one that is commonly given to something known of a sample."""
+    return standard_name(name) in STANDARD[2:] or _FACT.fullmatch(key(name)) is not None
+
+
+def heads_samples(name: str) -> bool:
+    return _SAMPLE_HEADING.fullmatch(key(name)) is not None
+
+
+def heads_features(name: str) -> bool:
+    return _FEATURE_HEADING.fullmatch(key(name)) is not None
 
 
 def is_corner(name: str) -> bool:
-    """Whether `name` can stand where the row of ids meets the column of m/z, or the other way round."""
-    return is_mz_name(name) or key(name) in (*ID_NAMES, "feature", "features", "featureid")
+    """Whether `name` can stand where the row of ids meets the column of features, or the other way round."""
+    return key(name) in ID_NAMES or is_mz_name(name) or heads_samples(name) or heads_features(name)
 
 
 def is_mz_name(name: str) -> bool:
     return _MZ.fullmatch(key(name)) is not None
 
 
+def is_rt_name(name: str) -> bool:
+    return _RT.fullmatch(key(name)) is not None
+
+
 def is_intensity_name(name: str) -> bool:
     return _INTENSITY.fullmatch(key(name)) is not None
+
+
+def tells_of_features(name: str) -> bool:
+    """Whether `name` heads compounds, or something that only they have, such as a formula."""
+    return _CHEMISTRY.fullmatch(key(name)) is not None or heads_features(name) or is_rt_name(name)
+
+
+def is_descriptor(name: str) -> bool:
+    """Whether a column of this name describes the features, and is no sample."""
+    tests = (is_mz_name, is_intensity_name, tells_of_features)
+    return _OTHER_DESCRIPTOR.fullmatch(key(name)) is not None or any(test(name) for test in tests)
+
+
+def may_be_descriptor(name: str) -> bool:
+    """Whether one of the words in `name`, as in `peakWidth` or `mean_KO`, is usual in a descriptor's."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z\d])|[\W_]", " ", name).lower()
+    return _STATISTIC.search(words) is not None or "%" in name or "#" in name
+
+
+def is_control(name: str) -> bool:
+    """Whether `name` could be that of a QC, a blank or the like, which stand out among samples."""
+    return _CONTROL.search(name) is not None
+
+
+def is_raw_file(name: str) -> bool:
+    return _RAW_FILE.fullmatch(name) is not None
 
 
 def find_column(names: Sequence[str], wanted: Sequence[str]) -> int | None:
     """The position of the first of the `wanted` keys that is among `names`."""
     keys = [key(name) for name in names]
     return next((keys.index(name) for name in wanted if name in keys), None)
-
-
-@dataclass(frozen=True)
-class Features:
-    """The cells of a header, or of a first column, that name features in one manner."""
-
-    positions: list[int]
-    numbers: list[str]  # the m/z in each name, or else its serial number
-    manner: str  # "mz", "pair" (m/z and time, as M326T3400), "xcms" (FT0001) or "serial" (V1)
-
-    @property
-    def certainty(self) -> int:
-        """Samples are numbered too, so serial names count for less than an m/z."""
-        return 0 if len(self.positions) < 2 else 1 if self.manner == "serial" else 2
-
-
-def find_features(names: Sequence[str]) -> Features:
-    """The largest family of names that are built alike around a number."""
-    families: dict[tuple[str, str, str], Features] = {}
-    for position, name in enumerate(names):
-        if found := _NUMBERED.fullmatch(name):
-            prefix, number, unit = key(found[1]), found[2], key(found[3])
-            is_mz = prefix in _MZ_PREFIXES and unit in _MZ_UNITS
-            family = ("mz" if is_mz else "xcms" if prefix == "ft" else "serial", prefix, unit)
-        elif found := _PAIR.fullmatch(name):
-            number, family = found[1], ("pair", "", "")
-        else:
-            continue
-        members = families.get(family) or families.setdefault(family, Features([], [], family[0]))
-        members.positions.append(position)
-        members.numbers.append(number)
-    usable = [f for f in families.values() if f.manner != "serial" or len(f.positions) >= _LEAST_NUMBERED]
-    return max(usable, key=lambda family: len(family.positions), default=Features([], [], "mz"))
-
-
-@dataclass(frozen=True)
-class Axis:
-    """The features of a table in the file's order."""
-
-    mz: np.ndarray
-    names: tuple[str, ...] = ()
-
-    def rising(self) -> tuple["Axis", np.ndarray | None]:
-        """Sorted by m/z and then by name, and the order that does it, unless nothing moves."""
-        order = (
-            np.lexsort((np.array(self.names), self.mz)) if self.names else np.argsort(self.mz, kind="stable")
-        )
-        if (order[1:] > order[:-1]).all():
-            return self, None
-        return Axis(self.mz[order], tuple(self.names[n] for n in order) if self.names else ()), order
-
-
-def is_damaged_mz(name: str) -> bool:
-    """Whether a name that is no m/z was probably one: NaN, #REF!, 100.5.1 or "about 100.5"."""
-    return _DAMAGED.search(name) is not None
-
-
-def read_mz(cells: Sequence[str], delimiter: str, hint: str | None) -> np.ndarray:
-    mark = decimal_mark("\n".join(cells), delimiter, hint)
-    mz = np.array([read_number(cell, mark) for cell in cells])
-    unusable = ~np.isfinite(mz) | (mz < 0)
-    if unusable.any():
-        raise MsimgError(
-            f"{cells[int(unusable.argmax())]!r} is not an m/z written like the others; correct it"
-        )
-    return mz
-
-
-def read_axis(names: Sequence[str], features: Features, delimiter: str, hint: str | None) -> Axis:
-    """The m/z of the `features` among `names`. `hint` is the decimal mark of the intensities."""
-    chosen = set(features.positions)
-    for position, name in enumerate(names):
-        among = features.positions[0] < position < features.positions[-1]
-        if position not in chosen and (is_damaged_mz(name) or (among and re.search(r"\d", name))):
-            raise MsimgError(f"column {name!r} is not an m/z written like the others; correct or rename it")
-    mz = read_mz(features.numbers, delimiter, hint)
-    if features.manner == "mz":
-        return Axis(mz)
-    if features.manner != "pair":
-        mz = np.argsort(np.argsort(mz, kind="stable")) + 1.0
-    return Axis(mz, tuple(names[position] for position in features.positions))
-
-
-def mark_of(features: Features) -> str | None:
-    return proven_mark("\n".join(features.numbers))

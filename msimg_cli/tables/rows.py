@@ -11,6 +11,7 @@ from msimg_cli.system.errors import MsimgError
 SPACES = " "  # as a delimiter, any run of white space
 PADDING = " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff"
 
+_NEAR_THE_START, _START_CHARACTERS = 20, 1000
 _QUOTED = re.compile(r'"[^"]*"')
 _SPACED = re.compile(r'\d\.? +[-+.\d][-+.,\deE]*\s*$|\w" "\w')  # numbers, or text that R has quoted
 
@@ -39,10 +40,17 @@ class Row:
 
     @cached_property
     def first(self) -> str:
-        """The first cell, at a cost that does not depend on the width of the row."""
-        start = self.text[: self.text.find(self.delimiter)] if self.delimiter in self.text else self.text
-        plain = start.count('"') % 2 == 0 and self.delimiter != SPACES
-        return "".join(self._split(start)[:1] if plain else self.cells[:1]).strip(PADDING)
+        return self.cell(0)
+
+    def cell(self, position: int | None) -> str:
+        """One cell; empty for None or past the end. One near the start needs no splitting of the rest."""
+        if position is None:
+            return ""
+        if position < _NEAR_THE_START and self.delimiter != SPACES and "cells" not in vars(self):
+            parts = self.text[:_START_CHARACTERS].split(self.delimiter, position + 1)[:-1]
+            if len(parts) > position and not any(part.count('"') % 2 for part in parts):
+                return "".join(self._split(parts[position])).strip(PADDING)
+        return self.cells[position] if position < len(self.cells) else ""
 
     @cached_property
     def span(self) -> int:

@@ -1,38 +1,117 @@
-"""One spectrum in two columns."""
+"""One spectrum: two columns of numbers, or a peak list whose header names its m/z and intensity."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import islice
 
 import numpy as np
 
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.names import RT_NAMES, is_intensity_name, is_mz_name, key
+from msimg_cli.tables import names as named
+from msimg_cli.tables.feature_names import is_damaged_mz
+from msimg_cli.tables.names import STANDARD, find_column, is_intensity_name, is_mz_name, is_rt_name, key
 from msimg_cli.tables.numbers import decimal_mark, is_number, proven_mark, read_number
-from msimg_cli.tables.table import Table
-from msimg_cli.tables.two_columns import is_comment, is_point
+from msimg_cli.tables.rows import Row
+from msimg_cli.tables.sample_columns import numeric_columns
+from msimg_cli.tables.table import Header, Spectrum, Table
 
-_OF_MANY_SPECTRA = ("sample", "file", "label", "scan", "spectrum", *RT_NAMES)
+_COMMENTS = ("#", "%", "//")
+_OF_MANY_SPECTRA = ("sample", "file", "label", "scan", "spectrum")
 _LEAST_TELLING_POINTS, _LEAST_SWEEP_POINTS = 6, 20
+_MOST_PEAK_LIST_COLUMNS = 40
 
 
-def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
+def _is_point(row: Row) -> bool:
+    return (
+        row.width <= 3 and len(filled := list(filter(None, row.cells))) == 2 and all(map(is_number, filled))
+    )
+
+
+def _is_numbers(row: Row) -> bool:
+    return row.width > 1 and all(map(is_number, cells := list(filter(None, row.cells)))) and len(cells) > 1
+
+
+def _is_comment(row: Row) -> bool:
+    return row.text.lstrip().startswith(_COMMENTS) and not is_damaged_mz(row.first.partition(" ")[0])
+
+
+def _is_damaged_point(row: Row) -> bool:
+    """Whether a row just above the points is one of them, and not a fact such as `Points,2000`."""
+    numbers = list(map(is_number, row.cells))
+    if _is_comment(row):
+        return False
+    return row.width < 3 and any(numbers) and (numbers[0] or not row.first or is_damaged_mz(row.first))
+
+
+def two_columns(head: Sequence[Row]) -> Spectrum | None:
+    points = [position for position, row in enumerate(head) if _is_point(row)]
+    if not points:
+        return None
+    start = next(position for position, row in enumerate(head) if _is_numbers(row))
+    if 2 * len(points) <= sum(not _is_comment(row) for row in head[start:]):
+        return None
+    points[0] = start
+    while points[0] and _is_damaged_point(head[points[0] - 1]):
+        points[0] -= 1
+    above = head[: points[0]]
+    if above and above[-1].width > 2 and not above[-1].text.startswith("#"):
+        names = above[-1].cells
+        if find_column(names, STANDARD) is not None or any(map(is_mz_name, names)):
+            return None
+    pairs = [row for row in above if row.width == 2]
+    if pairs and pairs[-1] is above[-1] and key(pairs[-1].first) in ("file", "sample"):
+        return None if named.is_fact(pairs[-1].cells[1]) else Spectrum(points[0])  # samples named by numbers
+    is_labelled = any(key(row.first) == "label" for row in pairs[1:]) and not is_intensity_name(
+        pairs[-1].cells[1]
+    )
+    return None if is_labelled and any(named.is_corner(row.first) for row in pairs) else Spectrum(points[0])
+
+
+def peak_list(table: Table) -> Spectrum | None:
+    """A table that names an m/z and an intensity, and has no columns that look like samples."""
+    for position, row in enumerate(table.head):
+        if position and is_number(row.first):
+            break
+        names = row.cells if 2 < row.span <= _MOST_PEAK_LIST_COLUMNS else []
+        if any(map(is_mz_name, names)) and any(map(is_intensity_name, names)):
+            return None if _has_samples(table.header_at(position)) else Spectrum(position + 1)
+    return None
+
+
+def _has_samples(header: Header) -> bool:
+    """Samples may be called I or Signal, and programs add columns of their own to a peak list."""
+    names = [header.names[n] for n in numeric_columns(header) if not is_intensity_name(header.names[n])]
+    others = [
+        name
+        for name in names
+        if key(name) not in ("", "z", "intb", *STANDARD) and not named.may_be_descriptor(name)
+    ]
+    if any(map(header.table.expected.is_listed or named.is_raw_file, others)):
+        return True
+    if not any(is_intensity_name(name) and re.search("int|abund|height", key(name)) for name in header.names):
+        return bool(others)
+    series = Counter(named.build_of(name) for name in others if re.search(r"[\d_]", name))
+    return len(others) > 3 or max(series.values(), default=0) > 1
+
+
+def read_spectrum(table: Table, first: int) -> tuple[np.ndarray, np.ndarray]:
     """The m/z and intensities, read cell by cell so that any fault can be named."""
-    first = table.shape.header
     above = table.head[first - 1] if first else None
-    rest = chain(table.head[first + 1 :], table.rest)
-    rows = table.head[first : first + 1] + [row for row in rest if not is_comment(row)]
+    rest = islice(table.rows(), first + 1, None)
+    rows = table.head[first : first + 1] + [row for row in rest if not _is_comment(row)]
     if not rows:
         raise MsimgError("it has a header but no points; export it again")
     names = above.cells if above else []
     positions = _named_positions(names) if len(names) > 2 and rows[0].width > 2 else None
+    is_of_run = bool(positions) and any(map(is_rt_name, names))  # then its m/z may start again
     if positions:
         width, names = len(names), [names[position] for position in positions]
         _check_single(above.cells if above else [], [row.cells for row in rows])
     else:
-        point = next(filter(is_point, rows), rows[0])
+        point = next(filter(_is_point, rows), rows[0])
         positions = (
-            [position for position, cell in enumerate(point.cells) if cell] if is_point(point) else [0, 1]
+            [position for position, cell in enumerate(point.cells) if cell] if _is_point(point) else [0, 1]
         )
         width, names = positions[-1] + 1, two_names([row.text for row in table.head[:first]])
     for row in rows:
@@ -50,27 +129,33 @@ def read_spectrum(table: Table) -> tuple[np.ndarray, np.ndarray]:
         for position in np.flatnonzero(~np.isfinite(values[-1]))[:1]:
             cause = f"{column[position][:40]!r} is not a number" if column[position] else "a cell is empty"
             raise MsimgError(f"line {rows[position].number}: {cause}; correct or remove the line")
-    return oriented(values[0], values[1], names)
+    return (values[0], values[1]) if is_of_run else oriented(values[0], values[1], names)
 
 
 def _named_positions(names: Sequence[str]) -> list[int] | None:
     """The m/z and intensity of a peak list that has further columns."""
     mz = [position for position, name in enumerate(names) if is_mz_name(name)]
-    intensity = [position for position, name in enumerate(names) if is_intensity_name(name)]
-    if len(mz) > 1 or len({key(names[position]) for position in intensity}) < len(intensity):
+    intensity = [n for n, name in enumerate(names) if is_intensity_name(name) and "%" not in name]
+    if len({key(names[position]) for position in mz + intensity}) < len(mz + intensity):
         raise MsimgError(
             "it has several m/z or intensity columns of one name; save one spectrum in each file"
         )
-    intensity.sort(key=lambda position: [word in key(names[position]) for word in ("rel", "area")])
+    intensity = intensity or [n for n, name in enumerate(names) if is_intensity_name(name)]
+    mz.sort(key=lambda position: "mz" not in key(names[position]))
+    intensity.sort(key=lambda position: [word in key(names[position]) for word in ("rel", "area", "maxo")])
     return [mz[0], intensity[0]] if mz and intensity else None
 
 
 def _check_single(names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     for position, name in enumerate(names):
-        if key(name) in _OF_MANY_SPECTRA and len({tuple(row[position : position + 1]) for row in rows}) > 1:
+        n_values = len({tuple(row[position : position + 1]) for row in rows})
+        # The peaks of one run each have a time of their own, and the points of a scan share one.
+        if n_values > 1 and (
+            key(name) in _OF_MANY_SPECTRA or (is_rt_name(name) and 2 * n_values <= len(rows))
+        ):
             raise MsimgError(
-                f"its column {name!r} shows that it lists several spectra one under another; "
-                "save one spectrum in each file, or a wide table with one column for each m/z"
+                f"its column {name!r} shows that it lists several spectra one under another; save one "
+                "in each file, or export the grouped features with one column for each sample"
             )
 
 
@@ -91,7 +176,7 @@ def mz_position(names: Sequence[str]) -> int:
     """Which of two columns holds the m/z."""
     if not is_mz_name(names[0]) and (is_mz_name(names[1]) or is_intensity_name(names[0])):
         return 1
-    if key(names[0]) in (*RT_NAMES, "time", "timemin", "times"):
+    if is_rt_name(names[0]) or key(names[0]) in ("time", "timemin", "times", "xminutes"):
         raise MsimgError(f"its first column is {names[0]!r}, so it is a chromatogram; export a mass spectrum")
     return 0
 

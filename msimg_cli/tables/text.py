@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from json import detect_encoding
 from pathlib import Path
@@ -10,12 +10,14 @@ from pathlib import Path
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.limits import MAX_ARRAY_BYTES, MAX_TABLE_BYTES
 from msimg_cli.system.opening import is_gzipped, open_bytes
+from msimg_cli.tables.rows import Row
 
 MAX_SPECTRUM_BYTES, MAX_LINE_BYTES = MAX_ARRAY_BYTES // 4, MAX_ARRAY_BYTES // 8
+_ENDINGS = (".csv", ".tsv", ".txt", ".xy", ".tabular", ".mztab", ".mwtab")
 
 
 def is_text(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".txt", ".xy"))
+    return path.name.lower().removesuffix(".gz").endswith(_ENDINGS)
 
 
 def _first_bytes(path: Path, most: int) -> bytes:
@@ -44,19 +46,34 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def open_lines(path: Path) -> Iterator[Iterator[str]]:
+    _check_size(path.stat().st_size, 0)
     with open_bytes(path) as file:
         encoding = detect_encoding(file.peek(4)[:4])  # type: ignore[attr-defined]
         yield _bounded_lines(io.TextIOWrapper(file, encoding, errors="replace"))
 
 
 def _bounded_lines(file: io.TextIOWrapper) -> Iterator[str]:
-    file._CHUNK_SIZE = 1 << 18  # type: ignore[attr-defined]  # one row of a wide table fills many of 8 KB
     total = 0
     while line := file.readline(MAX_LINE_BYTES):
         total += len(line)
-        if total > MAX_TABLE_BYTES or len(line) == MAX_LINE_BYTES:
-            raise MsimgError(
-                f"over the limit of {MAX_TABLE_BYTES >> 30} GB for a table "
-                f"and {MAX_LINE_BYTES >> 20} MB for a line; split it"
-            )
+        _check_size(total, len(line))
         yield line
+
+
+def _check_size(of_table: int, of_line: int) -> None:
+    if of_table > MAX_TABLE_BYTES or of_line >= MAX_LINE_BYTES:
+        raise MsimgError(
+            f"over the limit of {MAX_TABLE_BYTES >> 30} GB for a table "
+            f"and {MAX_LINE_BYTES >> 20} MB for a line; split it"
+        )
+
+
+def held_whole(rows: Iterable[Row]) -> list[Row]:
+    """The rows of something that is not read in batches, such as a sheet."""
+    held, size = [], 0
+    for row in rows:
+        held.append(row)
+        size += len(row.text)
+        if size > MAX_SPECTRUM_BYTES:
+            raise MsimgError(f"over the limit of {MAX_SPECTRUM_BYTES >> 20} MB for a sheet; split it")
+    return held

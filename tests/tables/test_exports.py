@@ -104,4 +104,4 @@ def test_a_feature_without_an_mz_is_not_dropped(tmp_path):
 
 def test_ungrouped_peaks_are_refused(tmp_path, msimg):
     path = write(tmp_path / "t.csv", "mz,rt,into,maxo,sample\n100.5,12,900,80,1\n100.5,13,700,60,2\n")
-    assert "sample by sample" in msimg("bin", path, "-o", tmp_path / "out", status=1).err
+    assert "export the grouped features" in msimg("bin", path, "-o", tmp_path / "out", status=1).err

@@ -6,9 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables import blocks
-from msimg_cli.tables.decimals import parse_decimals
-from msimg_cli.tables.numbers import UNREADABLE, decimal_mark, read_number
+from msimg_cli.tables.numbers import UNREADABLE, decimal_mark, parse_block, read_number
 
 
 @pytest.mark.parametrize(
@@ -60,54 +58,42 @@ def test_read_number(cell, mark, value):
     assert read_number(cell, mark) == value
 
 
-@pytest.mark.parametrize("cell", ["", "NA", "n/a", "NaN"])
+@pytest.mark.parametrize("cell", ["", "NA", "n/a", "NaN", "n.d.", "<LOD", "< 0.05", "N/F"])
 def test_missing_values(cell):
     assert math.isnan(read_number(cell, "."))
-
-
-@pytest.fixture(params=[0, math.inf], ids=["compiled", "numpy"])
-def either_parser(request, monkeypatch):
-    monkeypatch.setattr(blocks, "_COMPILED_AFTER_CHARACTERS", request.param)
 
 
 @given(
     values=st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=6, max_size=6),
     width=st.sampled_from([1, 2, 3]),
     delimiter=st.sampled_from(",;\t "),
+    style=st.sampled_from(["{!r}", "{:.17e}", "{:+.17E}"]),
 )
-def test_blocks_are_parsed_exactly(either_parser, values, width, delimiter):
+def test_blocks_are_parsed_exactly(values, width, delimiter, style):
     matrix = np.reshape(values, (-1, width))
-    text = "\n".join(delimiter.join(map(repr, row)) for row in matrix.tolist())
-    np.testing.assert_array_equal(blocks.parse_block(text, delimiter, ".", width), matrix)
-
-
-@pytest.mark.parametrize("style", ["{!r}", "{:.18e}", "{:+.3E}", "{:.0f}", " {:.4f} "])
-def test_the_compiled_parser_rounds_as_python_does(style):
-    random = np.random.default_rng(0)
-    cells = list(
-        map(style.format, (random.normal(size=20_000) * 10 ** random.uniform(-30, 12, 20_000)).tolist())
-    )
-    parsed = parse_decimals(";".join(cells).replace(".", ",") + "\r\n", ";", ",", len(cells))
-    assert parsed.tolist() == [list(map(float, cells))]
+    text = "\n".join(delimiter.join(map(style.format, row)) for row in matrix.tolist())
+    np.testing.assert_array_equal(parse_block(text, delimiter, ".", width), matrix)
 
 
 @settings(max_examples=400)
 @given(
-    st.text("0019.e-+ ,,NA\n", max_size=12)
-    | st.sampled_from(["9007199254740993", "1" * 20, "1e400", "1e-400"])
+    st.text('0019.e-+ ,,NA\n[]"', max_size=12)
+    | st.sampled_from(["9007199254740993", "1" * 30, "1e400", "1e-400", "true", "{}", "1,null", "1]"])
 )
-def test_the_compiled_parser_is_right_or_gives_up(text):
+def test_a_block_is_right_or_is_left_for_a_closer_look(text):
     for width in (1, 2):
-        if (parsed := parse_decimals(text, ",", ".", width)) is not None:
-            lines = filter(str.strip, text.split("\n"))
-            cells = [[cell.strip() for cell in line.split(",")] for line in lines]
-            expected = [[math.nan if cell in ("", "NA") else float(cell) for cell in row] for row in cells]
+        if (parsed := parse_block(text, ",", ".", width)) is not None:
+            lines = text.split("\n")
+            lines = lines if len(lines) == len(parsed) else filter(str.strip, lines)
+            expected = [[read_number(cell.strip(), ".") for cell in line.split(",")] for line in lines]
             np.testing.assert_array_equal(parsed, expected)
 
 
-def test_the_compiled_parser_reads_missing_values():
-    parsed = parse_decimals(",1,NA\nNA,2,\n,,\n", ",", ".", 3)
-    np.testing.assert_array_equal(parsed, [[math.nan, 1, math.nan], [math.nan, 2, math.nan], [math.nan] * 3])
+def test_a_block_may_lack_values():
+    parsed = parse_block(";1,5;NA\nNA;NA;2\n;;", ";", ",", 3)
+    np.testing.assert_array_equal(
+        parsed, [[math.nan, 1.5, math.nan], [math.nan, math.nan, 2], [math.nan] * 3]
+    )
 
 
 @pytest.mark.parametrize(
@@ -121,5 +107,5 @@ def test_the_compiled_parser_reads_missing_values():
         ("1;2\n3;4;5;6", ".", 3),
     ],
 )
-def test_a_block_with_an_odd_cell_is_left_for_a_closer_look(either_parser, text, mark, width):
-    assert blocks.parse_block(text, ";", mark, width) is None
+def test_a_block_with_an_odd_cell_is_left_for_a_closer_look(text, mark, width):
+    assert parse_block(text, ";", mark, width) is None

@@ -11,6 +11,7 @@ from builders.tables import STYLES, messages, resolve, save_table, table_of, wri
 from msimg_cli import open_dataset
 from msimg_cli.datasets.inputs.sources import BadInput, WideTable
 from msimg_cli.datasets.samples import Sample
+from msimg_cli.readers.choose import read_scans
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables import matrix
 from msimg_cli.tables import text as table_text
@@ -117,8 +118,8 @@ def test_numbered_features_keep_their_names(tmp_path):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("b,y,3,", "line 3, m/z 200: the cell is empty; write 0"),
-        ("b,y,NaN,4", "line 3, m/z 100: 'NaN' is not a number"),
+        ("b,y,3,", "line 3, column 4 has no value, unlike the other spectra; write 0"),
+        ("b,y,NaN,4", "line 3, column 3 has no value"),
         ("b,y,3,#REF!", "'#REF!' is not a number"),
         ("b,y,3,1e99", "'1e99' is not a number"),
         ("b,y,3", "line 3 has 3 cells and the header 4"),
@@ -141,7 +142,7 @@ def test_a_bad_row_keeps_its_place_and_spares_the_others(tmp_path, row, cause):
 def test_a_bad_cell_spoils_only_its_column(tmp_path):
     good, bad = resolve(write(tmp_path / "t.csv", "mz,a,b\n100,1,2\n200,3,oops\n"))
     assert np.asarray(good.intensities).tolist() == [[1, 3]]
-    assert "b: line 3, m/z 200: 'oops'" in bad.message
+    assert "b: line 3, column 3: 'oops'" in bad.message
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,7 @@ def test_a_bad_cell_spoils_only_its_column(tmp_path):
         ("sample,label,Label,100,200\na,x,y,1,2\n", "two columns called 'label'"),
         ("sample;label;100.5;200.5\na;x;1,234;5\n", "1,234 is ambiguous"),
         ("sample,label,100,200\n", "no samples"),
-        ("mz,a,b\n100,1,2\nNaN,3,4\n300,5,6\n", "'NaN' where an m/z belongs"),
+        ("mz,a,b\n100,1,2\nNaN,3,4\n300,5,6\n", "'NaN' is not an m/z"),
         ("sample,label,100,200\n#1,x,1\n", "#1: line 2 has 3 cells"),
         ("sample,label,100,200\na,x,1_0,2\n", "'1_0' is not a number"),
         ("mz,a,b\n100,1,2\n200,3,4\n300,5", "line 4 has 2 cells"),
@@ -167,7 +168,7 @@ def test_a_doubtful_table_is_refused_by_name(tmp_path, text, cause):
 
 
 def test_rows_or_columns_may_be_ambiguous(tmp_path, msimg):
-    path = write(tmp_path / "t.csv", "sample,1,2,3\n100.5,1,2,3\n200.5,4,5,6\n")
+    path = write(tmp_path / "t.csv", "name,50.1,50.2\n100.5,1,2\n200.5,4,5\n")
     assert "in rows or in columns" in msimg("bin", path, "-o", tmp_path / "out", status=1).err
 
 
@@ -181,7 +182,10 @@ def test_a_cut_gzip_file_gives_no_sample(tmp_path):
 def test_a_table_over_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(table_text, "MAX_TABLE_BYTES", 9000)
     path = write(tmp_path / "t.csv", "sample,100,200\n" + "".join(f"s{n},1,2\n" for n in range(2000)))
-    assert "over the limit" in messages(resolve(path))[0]
+    with pytest.raises(MsimgError, match="over the limit"):
+        list(read_scans(path))
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(path.read_bytes()))
+    assert "over the limit" in messages(resolve(tmp_path / "t.csv.gz"))[0]
 
 
 def test_a_decimal_mark_that_first_appears_late(tmp_path, monkeypatch):

@@ -6,11 +6,12 @@ import numpy as np
 
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.building.binned import Binned, Digest, Facts
-from msimg_cli.datasets.building.rebin import each_scan
+from msimg_cli.datasets.building.rebin import each_scan, mz_sums
 from msimg_cli.datasets.inputs.sources import RawFile
+from msimg_cli.datasets.raw_mz import SUMS
 from msimg_cli.readers.scans import Scans
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.plain_spectra import read_plain_spectra
+from msimg_cli.tables.quick_spectra import read_plain_spectra
 from msimg_cli.tables.text import is_text, read_text
 
 
@@ -38,7 +39,10 @@ def bin_texts(files: Sequence[RawFile], binning: Binning) -> list[Binned] | None
     if not (spectra.any(axis=1).all() and np.isfinite(spectra).all()):
         return None
     extents = np.column_stack([mz[offsets[:-1]], mz[offsets[1:] - 1]]).tolist()
-    return [
+    binned = [
         Binned({"spectra": spectrum}, Facts([digest], [[]], extent, polarity=binning.polarity))
         for spectrum, digest, extent in zip(spectra[:, None], digests, extents, strict=True)
     ]
+    if not binning.mz_points:  # those of all the files, which are added up for the shard anyway
+        binned[0].arrays[SUMS] = mz_sums(mz, intensity, binning).astype(np.float32)
+    return binned

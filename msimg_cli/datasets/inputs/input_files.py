@@ -11,12 +11,14 @@ from typing import Literal
 from msimg_cli.datasets.inputs.discovery import expand, is_fid, walk
 from msimg_cli.datasets.inputs.naming import BRUKER_FOLDERS
 from msimg_cli.datasets.layout import DATASET_FOLDER
-from msimg_cli.readers.choose import companions, is_raw, stem, vendor_advice
+from msimg_cli.readers.choose import companions, is_raw, is_vendor, stem
 from msimg_cli.system.console import note, some, warn
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.kinds import UnknownTableError
-from msimg_cli.tables.plain_spectra import plain_start
-from msimg_cli.tables.table import is_table, open_table
+from msimg_cli.tables.plain import UnknownTableError
+from msimg_cli.tables.quick_spectra import plain_start
+from msimg_cli.tables.recognition import open_table
+from msimg_cli.tables.sample_columns import DoubtfulTableError
+from msimg_cli.tables.table import Sheet, Spectrum, is_table
 from msimg_cli.tables.text import is_text, read_start
 from msimg_cli.tables.workbook import is_workbook
 
@@ -32,6 +34,7 @@ class InputFile:
     kind: Literal["raw", "unknown", "sheet", "wide", "dataset", "nothing"]
     root: Path | None = None  # the folder that it was found under
     cause: str = ""  # of `nothing`
+    numeric: frozenset[str] = frozenset()  # of a `sheet`: the columns that could be compounds instead
 
     @property
     def label(self) -> str:
@@ -46,8 +49,8 @@ def identity(path: Path | str) -> str:
     return os.path.normcase(os.path.abspath(path))  # noqa: PTH100
 
 
-def find_input_files(arguments: Sequence[str]) -> list[InputFile]:
-    """Each file once, where it is first named."""
+def find_input_files(arguments: Sequence[str], features: Sequence[str] = ()) -> list[InputFile]:
+    """Each file once, where it is first named. `features` are those of the model or dataset, if any."""
     unique: dict[str, InputFile] = {}
     for file in (file for argument in arguments for file in _files_of(argument)):
         first = unique.setdefault(name := identity(file.path), file)
@@ -57,7 +60,19 @@ def find_input_files(arguments: Sequence[str]) -> list[InputFile]:
     if any(_COMPANION.fullmatch(file.path.name) for file in files):  # a shell's * matches them too
         covered = {companion for file in files for companion in companions(file.path)}
         files = [file for file in files if file.path not in covered]
-    return _rooted(files)
+    return _rooted(_with_compound_tables(files, set(features)))
+
+
+def _with_compound_tables(files: list[InputFile], features: set[str]) -> list[InputFile]:
+    """Ids beside columns of numbers are a sheet if another input has the intensities, and else compounds."""
+    has_samples, tables = any(file.kind in ("wide", "raw") for file in files), set()
+    for file in sorted((file for file in files if file.numeric), key=lambda file: -len(file.numeric)):
+        if 2 * len(file.numeric & features) > len(file.numeric) or (
+            len(file.numeric) > 1 and not has_samples
+        ):
+            features, has_samples = features | file.numeric, True
+            tables.add(file.path)
+    return [replace(file, kind="wide") if file.path in tables else file for file in files]
 
 
 def _files_of(argument: str) -> Iterator[InputFile]:
@@ -71,9 +86,9 @@ def _files_of(argument: str) -> Iterator[InputFile]:
         yield from _given(slashed) if os.path.exists(slashed) else [InputFile(path, "raw")]  # noqa: PTH110
     else:
         base, matches = expanded
-        folders = [match for match in matches if match.is_dir() and not vendor_advice(match)]
+        folders = [match for match in matches if match.is_dir() and not is_vendor(match)]
         loose = list(filterfalse(set(folders).__contains__, matches))
-        known = [match for match in loose if is_raw(match) or is_table(match) or vendor_advice(match)]
+        known = [match for match in loose if is_raw(match) or is_table(match) or is_vendor(match)]
         # An ending that no reader has is meant for --reader, unless the glob caught it by the way.
         files = _sifted(known if known or folders else loose, base, tables_too=not folders)
         files += (file for folder in folders for file in _given(folder))
@@ -81,7 +96,7 @@ def _files_of(argument: str) -> Iterator[InputFile]:
 
 
 def _given(path: Path) -> list[InputFile]:
-    if not path.is_dir() or vendor_advice(path):
+    if not path.is_dir() or is_vendor(path):
         return [_identified(path, None)]
     if (path / DATASET_FOLDER.marker).is_file():
         return [InputFile(path, "dataset")]
@@ -94,21 +109,22 @@ def _identified(path: Path, root: Path | None) -> InputFile:
     try:
         if plain_start(read_start(path)) if is_text(path) else not is_workbook(path):
             return InputFile(path, "raw", root)
-        with open_table(path) as table:
-            kind = table.shape.kind
+        with open_table(path) as found:
+            layout = found.layout
     except UnknownTableError:
         return InputFile(path, "unknown", root)
-    except (MsimgError, OSError):
-        return InputFile(path, "raw", root)
-    return InputFile(
-        path, "raw" if kind == "spectrum" else "sheet" if kind in ("sheet", "labels") else "wide", root
-    )
+    except (MsimgError, OSError) as failure:
+        has_reader = is_raw(path) and not isinstance(failure, DoubtfulTableError)
+        return InputFile(path, "raw" if has_reader or isinstance(failure, OSError) else "wide", root)
+    if isinstance(layout, Sheet):
+        return InputFile(path, "sheet", root, numeric=layout.numeric)
+    return InputFile(path, "raw" if isinstance(layout, Spectrum) else "wide", root)
 
 
 def _sifted(paths: Sequence[Path], root: Path, tables_too: bool) -> list[InputFile]:
     """The samples among files that nobody named one by one. Tables count only where there is nothing else."""
     files = [_identified(path, root) for path in paths]
-    if originals := set(filter(vendor_advice, paths)):  # no fault where they have been converted
+    if originals := set(filter(is_vendor, paths)):  # no fault where they have been converted
         converted = {(path.parent, stem(path)) for path in paths if path not in originals}
         replaced = {path for path in originals if (path.parent, path.stem) in converted}
         files = [file for file in files if file.path not in replaced]

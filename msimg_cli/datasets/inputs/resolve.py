@@ -5,11 +5,11 @@ import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.inputs.discovery import raw_file
 from msimg_cli.datasets.inputs.input_files import InputFile, find_input_files, identity
 from msimg_cli.datasets.inputs.labelling import (
@@ -20,7 +20,6 @@ from msimg_cli.datasets.inputs.labelling import (
     relabelled,
 )
 from msimg_cli.datasets.inputs.naming import with_ids
-from msimg_cli.datasets.inputs.sheets import column_for, sheet_sources, to_sample, with_section
 from msimg_cli.datasets.inputs.sources import (
     BadInput,
     RawFile,
@@ -29,15 +28,12 @@ from msimg_cli.datasets.inputs.sources import (
     map_samples,
     samples_of,
 )
-from msimg_cli.datasets.inputs.table_sources import NamedSpectra, join_sheet, name_spectra, table_sources
+from msimg_cli.datasets.inputs.table_sources import naming, resolve_tables
 from msimg_cli.datasets.layout import Entry
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.system.console import some
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.names import FILE_NAMES, ID_NAMES
-from msimg_cli.tables.records import Record, read_sheet
 from msimg_cli.tables.rows import PADDING
-from msimg_cli.tables.table import open_table
 
 _AS_TYPED = Labelling()
 
@@ -60,13 +56,16 @@ class Origins:
         return listing or next(filter(file.startswith, self.folders), None)
 
 
-def resolve_inputs(arguments: Sequence[str], labelling: Labelling = _AS_TYPED) -> list[Source]:
+def resolve_inputs(
+    arguments: Sequence[str], labelling: Labelling = _AS_TYPED, binning: Binning | None = None
+) -> list[Source]:
     """Sheets, files, folders, globs, wide tables, datasets and `-`, as sources in the order given.
 
     An input that is missing or unusable keeps its place as a `BadInput`. A fault that puts the labels in
-    doubt, such as a repeated id, raises `MsimgError`.
+    doubt, such as a repeated id, raises `MsimgError`. `binning` is the axis that the samples are meant for:
+    its feature names tell a table's compounds from its facts.
     """
-    return resolve_with_origins(arguments, labelling)[0]
+    return resolve_with_origins(arguments, labelling, binning)[0]
 
 
 def _origins(
@@ -95,9 +94,11 @@ def _origins(
     )
 
 
-def resolve_with_origins(arguments: Sequence[str], labelling: Labelling) -> tuple[list[Source], Origins]:
-    files = find_input_files(list(_with_stdin(arguments)))
-    sources, sheets, roots = _sources(files, labelling.column)
+def resolve_with_origins(
+    arguments: Sequence[str], labelling: Labelling, binning: Binning | None = None
+) -> tuple[list[Source], Origins]:
+    files = find_input_files(list(_with_stdin(arguments)), binning.feature_names if binning else ())
+    sources, sheets, roots = _sources(files, labelling.column, binning)
     sources = with_ids(sources, roots)
     check_named_labels({sample.label for source in sources for sample in samples_of(source)}, labelling)
     origins = _origins(files, sources, sheets, labelling)
@@ -126,40 +127,15 @@ def _with_stdin(arguments: Sequence[str]) -> Iterator[str]:
             yield argument
 
 
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except MsimgError as failure:
-        raise type(failure)(f"{path}: {failure}") from None
-
-
 def _sources(
-    files: Sequence[InputFile], label_column: str
+    files: Sequence[InputFile], label_column: str, binning: Binning | None
 ) -> tuple[list[Source], list[str], dict[str, Path]]:
     """The sources, the sheet that describes each, if any, and the folder that each file is named from."""
-    resolved: dict[Path, list[Source]] = {}
-    tables = _read_tables([file.path for file in files if file.kind == "wide"], resolved)
+    resolved = resolve_tables(files, label_column, binning)
     roots = {str(file.path): file.root for file in files if file.root}
     for sheet in (file.path for file in files if file.kind == "sheet"):
-        with _naming(sheet):
-            with open_table(sheet) as table:
-                records = with_section(read_sheet(table), [file.path for file in files])
-            tables, rest = join_sheet(sheet, records, tables) if tables else (tables, records)
-            if len(rest) == len(records) and column_for(records, FILE_NAMES) is not None:
-                resolved[sheet] = sheet_sources(sheet, records, label_column)
-            elif len(rest) == len(records) and not resolved:
-                raise MsimgError(
-                    "it has no `file` column and no columns named by m/z; "
-                    "add them, or give it together with the wide table whose samples it names"
-                )
-            else:
-                resolved[sheet] = [_unmatched(sheet, record, label_column) for record in rest]
         roots |= {sample.file: sheet.parent for source in resolved[sheet] for sample in samples_of(source)}
     listed = {identity(sample.file) for group in resolved.values() for s in group for sample in samples_of(s)}
-    for named in tables:
-        with _naming(named.path):
-            resolved[named.path] = table_sources(named, label_column)
     sources: list[Source] = []
     sheets: list[str] = []
     beside_tables = [
@@ -173,27 +149,6 @@ def _sources(
         own = {"sheet": [file], "wide": beside_tables}.get(file.kind)
         sheets += [identity(own[0].path) if own else ""] * (len(sources) - len(sheets))
     return sources, sheets, roots
-
-
-def _read_tables(paths: Sequence[Path], failed: dict[Path, list[Source]]) -> list[NamedSpectra]:
-    tables = []
-    for path in paths:
-        from msimg_cli.tables.wide import read_wide
-
-        try:
-            with open_table(path) as table:
-                tables.append(name_spectra(path, read_wide(table)))
-        except MsimgError as failure:
-            failed[path] = [BadInput(Sample("", file=str(path)), f"{path}: {failure}")]
-    return tables
-
-
-def _unmatched(sheet: Path, record: Record, label_column: str) -> BadInput:
-    name = record.cells[column_for([record], (*ID_NAMES[:-2], *FILE_NAMES)) or ""]
-    sample = replace(
-        to_sample(record, label_column), id=name or f"{sheet.name} {record.place}", file=str(sheet)
-    )
-    return BadInput(sample, f"{sheet}: {record.place}: no table has a sample {name!r}; correct or remove it")
 
 
 def _plain_source(file: InputFile, label_column: str) -> list[Source]:
@@ -211,7 +166,7 @@ def _plain_source(file: InputFile, label_column: str) -> list[Source]:
         )
     if label_column == _AS_TYPED.column or not isinstance(source, RawFile | StoredDataset):
         return [source]
-    with _naming(file.path):
+    with naming(file.path):
         labelled = map_samples(source, partial(label_from_column, column=label_column))
     return [labelled] if labelled else []
 

@@ -9,11 +9,11 @@ from msimg_cli.datasets.inputs.labelling import label_from_column
 from msimg_cli.datasets.inputs.sheet_paths import locate_files
 from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.readers.choose import vendor_advice
+from msimg_cli.readers.choose import is_vendor
 from msimg_cli.readers.scans import NEGATIVE, POSITIVE, UNKNOWN_POLARITY
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import FILE_NAMES, ID_NAMES, find_column
-from msimg_cli.tables.records import Record
+from msimg_cli.tables.table import Record
 
 _SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
 _POLARITIES = {
@@ -65,9 +65,9 @@ def sheet_sources(sheet: Path, records: Sequence[Record], label_column: str) -> 
     """One source for each row, but one for all the pixels of an imaging section."""
     file_column = column_for(records, FILE_NAMES) or "file"
     paths = locate_files(sheet, [record.cells[file_column] for record in records])
-    x, y = column_for(records, ["x"]), column_for(records, ["y"])
+    x, y, z = (column_for(records, [axis]) for axis in "xyz")
     sources: list[Source] = []
-    sections: dict[tuple[Path, int], dict[tuple[int, int], Sample]] = {}
+    sections: dict[tuple[Path, int], dict[tuple[int, ...], Sample]] = {}
     for record in records:
         sample = to_sample(record, label_column, file_column=file_column)
         path, polarity = paths[sample.file], _polarity(record)
@@ -83,10 +83,12 @@ def sheet_sources(sheet: Path, records: Sequence[Record], label_column: str) -> 
                 if isinstance(section, RawFile):
                     section = replace(section, pixels=sections[path, polarity])
                 sources.append(section)
-            place = _coordinate(record, x), _coordinate(record, y)
+            place = tuple(
+                _coordinate(record, axis) for axis in ((x, y, z) if z and record.cells[z] else (x, y))
+            )
             if place in sections[path, polarity]:
                 raise MsimgError(f"{record.place}: pixel {place} of {path.name} is listed twice; keep one")
-            columns = {name: value for name, value in sample.columns.items() if name not in (x, y)}
+            columns = {name: value for name, value in sample.columns.items() if name not in (x, y, z)}
             sections[path, polarity][place] = replace(sample, file=str(path), columns=columns)
         else:
             sources.append(_source(path, sample, polarity))
@@ -94,7 +96,7 @@ def sheet_sources(sheet: Path, records: Sequence[Record], label_column: str) -> 
 
 
 def _source(path: Path, sample: Sample, polarity: int) -> Source:
-    if vendor_advice(path) is None and (spectra := bruker_spectra(path)):
+    if not is_vendor(path) and (spectra := bruker_spectra(path)):
         if len(spectra) > 1:
             message = f"{path}: this folder holds {len(spectra)} spectra; give each a row of its own"
             return BadInput(replace(sample, file=str(path)), message)

@@ -89,8 +89,8 @@ def test_signs_and_numbers_tell_labels_apart(tmp_path):
 
 
 def test_unusable_rows_keep_their_place(cohort):
-    write(cohort / "v.raw")
-    sources = resolve(write(cohort / "sheet.csv", "file,label\ngone.mzML,x\nraw/b.mzML,y\n,z\nv.raw,z\n"))
+    write(cohort / "v.wiff")
+    sources = resolve(write(cohort / "sheet.csv", "file,label\ngone.mzML,x\nraw/b.mzML,y\n,z\nv.wiff,z\n"))
     assert list(map(type, sources)) == [BadInput, RawFile, BadInput, BadInput]
     gone, empty, vendor = messages(sources)
     assert gone.startswith(f"{cohort / 'gone.mzML'}: no such file")

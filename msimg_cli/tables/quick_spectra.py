@@ -8,12 +8,11 @@ from functools import lru_cache
 import numpy as np
 
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.blocks import parse_block
-from msimg_cli.tables.kinds import Shape
-from msimg_cli.tables.numbers import DECIMAL, decimal_mark
+from msimg_cli.system.limits import MAX_MZ
+from msimg_cli.tables.numbers import DECIMAL, decimal_mark, parse_block
 from msimg_cli.tables.rows import SPACES, split_rows
-from msimg_cli.tables.spectrum import mz_position, oriented, two_names
-from msimg_cli.tables.two_columns import two_columns
+from msimg_cli.tables.spectrum import mz_position, oriented, two_columns, two_names
+from msimg_cli.tables.table import Spectrum
 
 _POINT = DECIMAL.replace("[.,]", r"\.")
 _PAIR = rf"{_POINT} *(?P<comma>,) *{_POINT}|{DECIMAL} *[\t; ] *{DECIMAL}"
@@ -43,7 +42,7 @@ def _plain_start(above: str, delimiter: str) -> PlainStart | None:
     lines = above.replace("\r", "").split("\n")
     try:
         head = list(split_rows(iter([*lines, f"1{delimiter}1"]), delimiter))
-        if two_columns(head) != Shape("spectrum", len(head) - 1):
+        if two_columns(head) != Spectrum(len(head) - 1):
             return None
         names = two_names(lines)
         return PlainStart(len(above), delimiter, names, mz_position(names))
@@ -59,7 +58,8 @@ def _parse(bodies: Sequence[str], delimiter: str) -> np.ndarray | None:
         return None
     if len(marks) > 1:
         return None
-    block = parse_block(f"\n-1{delimiter}-1\n".join(bodies), delimiter, next(iter(marks), None), 2)
+    text = f"\n-1{delimiter}-1\n".join(body.rstrip("\r\n") for body in bodies)
+    block = parse_block(text, delimiter, next(iter(marks), None), 2)
     return block if block is not None and np.isfinite(block).all() else None
 
 
@@ -81,6 +81,8 @@ def read_plain_spectra(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np
     if block is None:
         return None
     mz, intensity = block.T[::-1] if starts[0].mz_position else block.T
+    if mz.max() > MAX_MZ:
+        return None
     is_point = mz >= 0
     borders = np.flatnonzero(~is_point)
     if len(borders) != len(texts) - 1 or not np.array_equal(np.flatnonzero(mz[1:] < mz[:-1]) + 1, borders):

@@ -1,0 +1,42 @@
+"""MS-DIAL's alignment results, of LC-MS and GC-MS, and its table for GNPS."""
+
+from collections import Counter
+
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.tables.names import key
+from msimg_cli.tables.table import SamplesInColumns, Table
+
+_FACTS = {"class": "Class", "filetype": "role", "injectionorder": "Injection order", "batchid": "batch"}
+
+
+def layout(table: Table) -> SamplesInColumns | None:
+    header = table.find_header("alignmentid")
+    if header is None:
+        return None
+    # The rows of facts have their titles above the last descriptor.
+    titles = {key(cell): (row, n) for row in header.above for n, cell in reversed([*enumerate(row.cells)])}
+    rows = {fact: titles[title] for title, fact in _FACTS.items() if title in titles}
+    last = max((n for _, n in rows.values()), default=header.find("msmsspectrum", "eispectrum"))
+    if last is None:
+        raise MsimgError(
+            "it lacks the rows Class and File type of MS-DIAL's export; give it as it was exported"
+        )
+    # After the samples, each class has its Average and its Stdev.
+    repeats = Counter(header.names if not rows else ())
+    samples = {
+        n: name
+        for n, name in enumerate(header.names)
+        if name and n > last and repeats[name] < 2
+        if not any(key(row.cell(n)) in ("average", "stdev") for row in header.above)
+    }
+    facts = {fact: row.at(list(samples)) for fact, (row, _) in rows.items()}
+    types = [key(cell) for cell in facts.get("role", ())]
+    if types and "Class" in facts:  # a standard belongs to no class of the study
+        facts["Class"] = [
+            "" if kind == "standard" else c for kind, c in zip(types, facts["Class"], strict=True)
+        ]
+    if types:  # `Sample` is the default, and must not overrule a class called QC
+        facts["role"] = [kind if kind in ("qc", "blank") else "" for kind in types]
+    facts = {fact: cells for fact, cells in facts.items() if fact != "batch" or set(cells) != {"1"}}
+    mz, rt = header.find("averagemz", "quantmass"), header.find("averagertmin")
+    return SamplesInColumns(header, samples, mz, rt, header.find("metabolitename"), facts=facts)

@@ -1,0 +1,82 @@
+"""What a table says about its samples, as text under the names of its columns."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+
+from msimg_cli.system.csv_files import from_text_cell
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.tables.feature_names import made_unique
+from msimg_cli.tables.names import key, standard_name
+from msimg_cli.tables.rows import Row
+from msimg_cli.tables.table import Header, Record
+from msimg_cli.tables.text import held_whole
+
+_NOT_KNOWN = re.compile("^not (available|applicable)$", re.IGNORECASE)
+
+
+def make_records(names: Sequence[str], rows: Sequence[Sequence[str]], places: Sequence[str]) -> list[Record]:
+    """Columns with neither a name nor a value are dropped; the first of the unnamed is called ""."""
+    columns: dict[str, int] = {}
+    for position, typed in enumerate(names):
+        name = standard_name(typed) or as_text(typed, "the header")
+        if not name and not any(row[position] for row in rows):
+            continue
+        if not name and position:
+            name = f"column {position + 1}"
+        if name in columns:
+            raise MsimgError(f"it has two columns called {name!r}; rename or remove one")
+        columns[name] = position
+    if not rows:
+        raise MsimgError("it has a header but no samples; add a row for each")
+    return [
+        Record(place, {name: as_text(row[position], place) for name, position in columns.items()})
+        for row, place in zip(rows, places, strict=True)
+    ]
+
+
+def as_text(cell: str, place: str) -> str:
+    if "\ufffd" in cell:
+        raise MsimgError(f'{place} has text that is not UTF-8 ({cell[:40]}); save the file as "CSV UTF-8"')
+    return from_text_cell(unicodedata.normalize("NFC", cell).replace("\xa0", " "))
+
+
+def read_sheet(header: Header, columns: Mapping[int, str] | None = None) -> list[Record]:
+    """A record for each row: of all columns, or of these `columns` under new names."""
+    rows, span = held_whole(header.body()), len(header.names)
+    columns = columns or dict(enumerate(header.names))
+    for row in rows:
+        if row.width > span:
+            raise MsimgError(
+                f"line {row.number} has {row.width} cells and the header {span}; "
+                f"put quotes around a cell that holds {row.delimiter!r}"
+            )
+    cells = [row.at(list(columns)) for row in rows]
+    return make_records(list(columns.values()), cells, [f"line {row.number}" for row in rows])
+
+
+def read_sheet_in_columns(header: Header) -> list[Record]:
+    rows: list[Row] = [header.row, *held_whole(header.body())]
+    width = max(row.width for row in rows)
+    columns = list(zip(*(row.at(range(width)) for row in rows), strict=True))
+    filled = {f"column {n}": cells for n, cells in enumerate(columns[1:], 2) if any(cells)}
+    return make_records(columns[0], list(filled.values()), list(filled))
+
+
+def read_archive_sheet(header: Header, positions: Iterable[int], **standard: Sequence[str]) -> list[Record]:
+    """A repository's sheet, whose names may repeat. `standard` has the keys for each of our columns.
+
+    Of those, the first that is filled in every row is taken. Ids must differ, and groups must not all be one.
+    """
+    chosen = list(positions)
+    records = read_sheet(header, dict(zip(chosen, made_unique(header.names[n] for n in chosen), strict=True)))
+    typed = {key(name): name for name in reversed(records[0].cells)}
+    columns = {name: [_NOT_KNOWN.sub("", r.cells[name]) for r in records] for name in records[0].cells}
+    for ours, keys in standard.items():
+        least = {"sample": len(records), "group": 2}.get(ours, 1)
+        found = (columns[typed[one]] for one in keys if one in typed)
+        if cells := next((cells for cells in found if all(cells) and len(set(cells)) >= least), None):
+            columns[ours] = cells
+    return [
+        Record(r.place, {name: cells[n] for name, cells in columns.items()}) for n, r in enumerate(records)
+    ]
