@@ -13,8 +13,12 @@ if TYPE_CHECKING:
     from msimg_cli.plugins import State
 
 # Each name is a module of this folder, with its class. The representation runs between the two tables.
-BEFORE_REPRESENTATION = {"alignment": "Alignment", "imputation": "Imputation"}
-AFTER_REPRESENTATION: dict[str, str] = {}
+BEFORE_REPRESENTATION = {
+    "alignment": "Alignment",
+    "feature_filter": "FeatureFilter",
+    "imputation": "Imputation",
+}
+AFTER_REPRESENTATION = {"batch_correction": "BatchCorrection"}
 
 
 class Step:

@@ -28,12 +28,25 @@ def eigenpairs(product: np.ndarray, least_share: float, least: float = 0) -> tup
     return values[kept], vectors[:, kept]
 
 
-def principal_axes(centred: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+def class_means(memberships: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """The (classes, features) that best give `matrix` as `memberships @ means`: for 0s and 1s, the means."""
+    return np.linalg.pinv(memberships).astype(matrix.dtype) @ matrix
+
+
+def principal_axes(
+    centred: np.ndarray, most: int | None = None, exact: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
     """Principal component analysis of (samples, features), from the smaller of its two products.
 
     Returns the sum of squares along each axis, falling, and the orthonormal axes as (features, axes).
-    Axes without variance are left out, so there may be fewer than `most`.
+    Axes without variance are left out, so there may be fewer than `most`. Unless `exact`, a few
+    rounds of subspace iteration find nearly the same axes, far sooner.
     """
+    if not exact and most and 4 * most < min(centred.shape):
+        scores = np.random.default_rng(0).standard_normal((len(centred), most + 4)).astype(centred.dtype)
+        for _ in range(3):
+            scores = np.linalg.qr(centred @ (centred.T @ scores))[0]
+        centred = scores.T @ centred
     is_wide = len(centred) <= centred.shape[1]
     product = centred @ centred.T if is_wide else centred.T @ centred
     squares, vectors = eigenpairs(product.astype(np.float64), 10 * float(np.finfo(centred.dtype).eps))
@@ -57,3 +70,10 @@ def discriminants(residuals: np.ndarray, offsets: np.ndarray, ridges: Sequence[f
         return [weights.astype(residuals.dtype) for weights in solved]
     removed = np.hsplit(residuals.T @ np.hstack(solved).astype(residuals.dtype), len(solved))
     return [(offsets - part) / float(ridge) for part, ridge in zip(removed, ridges, strict=True)]  # Woodbury
+
+
+def floored(spread: np.ndarray, part: float) -> np.ndarray:
+    """Add a part of the typical spread, so that a feature that hardly varies is not magnified."""
+    some = spread[:: 1 + len(spread) // 8192]
+    varying = some[some > spread.max() * 1e-5]
+    return spread + part * (np.median(varying) if len(varying) else spread.max() or 1 / part)

@@ -1,23 +1,31 @@
 """`--backbone auto`: candidates weighed on inner folds, and shipped as a blend. See docs/auto.md."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.subsampling import thinned
 from msimg_cli.evaluation.learner import Fit, Learner, Task
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.steps.chain import Preparation, check_accepts
+from msimg_cli.steps.chain import check_accepts
 from msimg_cli.system.console import note
+from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.parallel import Workers
-from msimg_cli.training.auto.discriminant_trials import try_discriminants
-from msimg_cli.training.auto.inner_folds import InnerFolds
-from msimg_cli.training.auto.network_trials import try_network
-from msimg_cli.training.auto.search_space import Candidate, candidates_for
-from msimg_cli.training.auto.trial import Trial, shares
+from msimg_cli.training.auto import final_fit
+from msimg_cli.training.auto.candidates import PICTURES, Candidate, Correction, View, candidates_for
+from msimg_cli.training.auto.inner_folds import InnerFolds, shares
+from msimg_cli.training.auto.trials import Trial, fit_network, try_discriminants, try_network
+from msimg_cli.training.auto.views import Views
 from msimg_cli.training.networks.settings import NetworkSettings
 
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
 _WORTH_PROCESSES = range(100_000, 50_000_000)
+_FOR_CORRECTING = 1.0  # the evidence that it takes to depart from the usual correction
+
+
+def _has_qcs(dataset: Dataset) -> bool:
+    batches = set(dataset.study.batches) - {""}
+    return any(entry.sample.role == "qc" and entry.sample.batch in batches for entry in dataset.controls)
 
 
 @dataclass(frozen=True)
@@ -54,34 +62,85 @@ class AutoLearner:
     def check(self, dataset: Dataset) -> None:
         if self.representation and dataset.kind != "tensors":
             check_accepts(self.representation, dataset)
+        if self.correct == "qc" and not _has_qcs(dataset):
+            raise MsimgError(
+                f"{dataset.path}: --correct qc needs QCs in the samples' batches; "
+                "give the sheet a batch column, and a role column that says qc"
+            )
+        if self.correct == "centre" and not dataset.study.batches.any():
+            raise MsimgError(f"{dataset.path}: --correct centre needs batches; give the sheet a batch column")
+        if self.correct in ("qc", "centre") and (
+            dataset.kind == "tensors" or self.representation in PICTURES
+        ):
+            raise MsimgError(f"{dataset.path}: --correct does not work on patches or images; leave it out")
         for candidate in self._candidates(dataset):
             if candidate.is_network:
                 self._network(candidate).check(dataset)
 
-    def _try(self, candidates: Sequence[Candidate], task: Task, folds: InnerFolds) -> list[Trial]:
-        trials: dict[Candidate, Trial] = {}
-        cheap = [candidate for candidate in candidates if not candidate.is_network]
-        for view in dict.fromkeys(candidate.view for candidate in cheap):
-            preparation = Preparation.fit(view.representation, task.training, view.options(self.options))
-            own = [candidate for candidate in cheap if candidate.view == view]
-            tried = try_discriminants([candidate.model for candidate in own], preparation, task, folds)
-            trials.update(zip(own, tried, strict=True))
-        return [trials.get(c) or try_network(self._network(c), task, folds) for c in candidates]
+    def _correction(self, probe: Candidate, task: Task, views: Views, folds: InnerFolds) -> Correction:
+        """What `correct` asks for or, for "auto", what makes one candidate best on the inner folds."""
+        if task.training.kind == "tensors" or self.representation in PICTURES:
+            return Correction()
+        uses_qcs = self.correct in ("auto", "qc") and _has_qcs(task.training)
+        centres = self.correct == "centre" or (
+            self.correct == "auto" and task.new_batches and bool(folds.splits)
+        )
+        options = [Correction(uses_qcs, centres)]
+        if self.correct == "auto" and folds.splits and (folds.leave_batches_out or not centres):
+            options += [Correction(uses_qcs), Correction(centre=centres), Correction()]
+        options = list(dict.fromkeys(options))
+
+        @cache
+        def evidence(option: Correction) -> float:
+            return try_discriminants([probe], option, views, folds)[0].evidence
+
+        best = options[0]
+        if len(options) > 1:
+            best = max(
+                options, key=lambda option: evidence(option) + (option == options[0]) * _FOR_CORRECTING
+            )
+        if (
+            self.correct == "auto"
+            and task.training.controls
+            and task.training.binning.may_lack_values
+            and folds.splits
+        ):
+            filtered = replace(best, filters=True)
+            best = filtered if evidence(filtered) > evidence(best) + _FOR_CORRECTING else best
+        return best
 
     def fit(self, task: Task) -> Fit:
         folds, candidates = InnerFolds.of(task), self._candidates(task.training)
         if not folds.splits:  # nothing to judge by
             candidates = candidates[:1]
-        trials = self._try(candidates, task, folds)
-        weights = shares([trial.evidence for trial in trials]).tolist()
+        views = Views(folds.samples, self.options, task.seed)
+        correction = self._correction(Candidate("plain", candidates[0].view), task, views, folds)
+        by_view: dict[View, list[Trial]] = {}
+        for view in dict.fromkeys(c.view for c in candidates if not c.is_network):
+            own = [c for c in candidates if c.view == view and not c.is_network]
+            by_view[view] = try_discriminants(own, correction, views, folds)
+        tried = {trial.candidate: trial for trials in by_view.values() for trial in trials}
+        trials = [tried.get(c) or try_network(c, self._network(c), task, folds) for c in candidates]
+        share_of = dict(zip(candidates, shares([trial.evidence for trial in trials]).tolist(), strict=True))
+
+        if folds.samples is not task.training:
+            views = Views(thinned(task.training, final_fit.MOST_AT_ONCE, task.seed), self.options, task.seed)
         members = [
-            replace(t.finish(), share=share) for t, share in zip(trials, weights, strict=True) if share
+            replace(fit_network(self._network(c), task, "all samples").members[0], share=share)
+            for c, share in share_of.items()
+            if share and c.is_network
         ]
-        best = candidates[weights.index(max(weights))].name
+        for own_trials in by_view.values():
+            if chosen := [trial for trial in own_trials if share_of[trial.candidate]]:
+                final = final_fit.FinalFit(own_trials, correction, views, task, folds)
+                members += [final.member(trial, share_of[trial.candidate]) for trial in chosen]
+
+        best = max(candidates, key=share_of.__getitem__).name
         blend = f", blended with {len(members) - 1} more" if len(members) > 1 else ""
-        note(f"{task.title}: the best of {len(candidates)} is {best}{blend}")
-        tried = [
-            {"name": candidate.name, "score": trial.score, "share": share}
-            for candidate, trial, share in zip(candidates, trials, weights, strict=True)
+        corrected = f"; batch correction: {correction.name}" if correction != Correction() else ""
+        if task.title:
+            note(f"{task.title}: the best of {len(candidates)} is {best}{blend}{corrected}")
+        listed = [
+            {"name": t.candidate.name, "score": t.score, "share": share_of[t.candidate]} for t in trials
         ]
-        return Fit(members, {"candidates": tried})
+        return Fit(members, {"candidates": listed, "correction": correction.name})

@@ -30,9 +30,15 @@ class Pooling:
     def _padding(self) -> list[int]:
         return [-size % side for size, side in zip(self.shape[1:], self._window, strict=True)]
 
-    def apply(self, feature: Any) -> np.ndarray:
-        if len(self.shape) != 3:
-            return np.asarray(feature).reshape(-1)
+    def apply(self, features: Any) -> np.ndarray:
+        """(samples, values), from a sequence of what the representation gave."""
+        if len(self.shape) == 3:
+            return np.array(list(map(self._pooled, features)))
+        return np.asarray(features if isinstance(features, np.ndarray) else list(features)).reshape(
+            len(features), -1
+        )
+
+    def _pooled(self, feature: Any) -> np.ndarray:
         (tall, wide), (below, right) = self._window, self._padding
         dense = np.asarray(feature, np.float32)
         if below or right:

@@ -8,7 +8,7 @@ from msimg_cli.evaluation.learner import Task
 from msimg_cli.models.runtime import Graph
 from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum
 from msimg_cli.steps.features import prepare
-from msimg_cli.training.auto import discriminant_fit, inner_folds
+from msimg_cli.training.auto import final_fit, inner_folds
 from msimg_cli.training.auto.learner import AutoLearner
 
 
@@ -125,7 +125,7 @@ def test_replicates_do_not_flatter_the_inner_score(fitted, random):
 @pytest.mark.parametrize("at_once", [60, 4096])
 def test_samples_beyond_those_that_choose_still_teach(fitted, random, monkeypatch, at_once):
     monkeypatch.setattr(inner_folds, "MOST_SAMPLES", 40)
-    monkeypatch.setattr(discriminant_fit, "MOST_AT_ONCE", at_once)
+    monkeypatch.setattr(final_fit, "MOST_AT_ONCE", at_once)
     targets = np.arange(1900) % 2
     matrix = np.exp(random.normal(5, 0.2, (1900, 150)) + targets[:, None] * random.normal(0, 0.055, 150))
     fit, _, right = fitted(matrix, targets, 1500, representation="root", budget=1)

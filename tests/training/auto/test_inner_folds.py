@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from msimg_cli.training.auto.trial import shares
+from msimg_cli.training.auto.inner_folds import shares
 
 
 def test_shares_follow_the_evidence_and_leave_out_the_unlikely():

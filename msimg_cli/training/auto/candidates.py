@@ -5,15 +5,32 @@ from typing import Any
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.training.auto.embedding import Design
+from msimg_cli.training.auto.discriminant import Design
 
 # The inner folds choose among the designs of a model.
 MODELS = {
     "weighted": (Design(),),
     "adjusted": (Design(factors=8),),
-    "sparse": (*map(Design, (256, 64, 16, 4)), Design(64, factors=8), Design(16, factors=8)),
-    "curved": (Design(curved=True),),
+    "sparse": (
+        *(Design(markers=n) for n in (256, 64, 16, 4)),
+        *(Design(markers=n, factors=8) for n in (64, 16)),
+    ),
+    "curved": (Design("kernel"),),
+    "plain": (Design("equal"),),
 }
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The steps that make batches alike."""
+
+    qc: bool = False
+    centre: bool = False
+    filters: bool = False
+
+    @property
+    def name(self) -> str:
+        return " and ".join(name for name, used in vars(self).items() if used) or "none"
 
 
 @dataclass(frozen=True)
@@ -39,11 +56,16 @@ class Candidate:
         return self.model not in MODELS
 
     @property
+    def model_name(self) -> str:
+        return f"{self.model} LDA" if self.model in MODELS else self.model
+
+    @property
     def name(self) -> str:
-        return f"{self.model}{'' if self.is_network else ' LDA'} on {self.view.title}"
+        return f"{self.model_name} on {self.view.title}"
 
 
-_ROOT, _MINMAX = View("root", "root"), View("minmax", "minmax")
+_ROOT, _RATIOS = View("root", "root"), View("log ratios", "log-ratios")
+_AS_MEASURED = View("logs", "log-ratios", (("normalise", False),))
 _BANDS, _LOCAL, _SMOOTH, _LOG = (
     View(name, "stabilised", (("view", name),)) for name in ("bands", "local", "smooth", "log")
 )
@@ -68,9 +90,9 @@ _FOR_SPECTRA = [
     ("vgg9", _ROOT),
 ]
 # The neighbours of a named feature say nothing about it.
-_FOR_FEATURES = [(model, view) for model in MODELS for view in (_ROOT, _LOG, _MINMAX)]
+_FOR_FEATURES = [(model, view) for view in (_RATIOS, _ROOT, _AS_MEASURED) for model in MODELS]
 _PATCH_NETWORKS = ["patchnet", "resnet18", "resnet50", "densenet121", "efficientnet-b0"]
-_PICTURES = "daps", "grid", "image"  # patchnet takes no vectors
+PICTURES = "daps", "grid", "image"  # patchnet takes no vectors
 _FOR_RUNS = [
     *((model, view) for model in ("sparse", "weighted") for view in (_FINE, _MEDIUM, _COARSE)),
     ("curved", _COARSE),
@@ -86,10 +108,12 @@ def candidates_for(dataset: Dataset, representation: str | None, budget: int | N
         pairs = _FOR_RUNS if dataset.kind == "runs" else _FOR_SPECTRA
         if representation:
             networks = [model for model, _ in pairs if model not in MODELS]
-            if representation not in _PICTURES:
+            if representation not in PICTURES:
                 networks = [model for model in networks if model != "patchnet"]
             pairs = [(model, View(representation, representation)) for model in (*MODELS, *networks)]
-        elif dataset.binning.feature_names:
+        elif dataset.binning.has_features:
             pairs = _FOR_FEATURES
-    listed = [Candidate(model, view) for model, view in pairs]
+    listed = [
+        Candidate(model, view) for model, view in pairs if model in MODELS or not dataset.study.has_values
+    ]
     return listed[:budget] if budget else [candidate for candidate in listed if not candidate.is_network]

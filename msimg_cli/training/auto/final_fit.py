@@ -1,0 +1,94 @@
+"""Fitting the chosen discriminants on every training sample, however many there are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from msimg_cli.evaluation.learner import Member, Task
+from msimg_cli.steps.batch_correction import BatchCorrection
+from msimg_cli.steps.class_mix import ClassMix
+from msimg_cli.steps.features import prepared_blocks
+from msimg_cli.training.auto.candidates import Correction
+from msimg_cli.training.auto.classifier import Coding, DiscriminantClassifier, targets_of
+from msimg_cli.training.auto.discriminant import noise_of_means
+from msimg_cli.training.auto.embedding import Embedding
+from msimg_cli.training.auto.inner_folds import InnerFolds
+from msimg_cli.training.auto.statistics import Statistics
+from msimg_cli.training.auto.trials import Trial
+from msimg_cli.training.auto.views import Views
+
+# Up to so many samples are solved for at once. Of more, so many fit the embedding, which keeps the
+# `_STREAMED_COLUMNS` most relevant features, and then all pass through it.
+MOST_AT_ONCE, _STREAMED_COLUMNS = 4096, 2048
+
+
+class FinalFit:
+    """The members that share one view, and with it one preparation."""
+
+    def __init__(
+        self, trials: Sequence[Trial], correction: Correction, views: Views, task: Task, folds: InnerFolds
+    ) -> None:
+        """`trials` are all that were made on the view. `views` holds up to `MOST_AT_ONCE` of the samples."""
+        self._task, self._trials, self._folds, self._samples = task, trials, folds, views.samples
+        self._targets = targets_of(task.training, task.classes)
+        self._coding = Coding.of(self._targets, len(task.classes))
+        memberships = self._coding.memberships(targets_of(views.samples, task.classes))
+        everyone = np.arange(len(views.samples))
+        self.part = part = views.training(trials[0].candidate.view, correction, everyone, memberships)
+        self._for_training = self.preparation = part.preparation
+        if part.correction:
+            step = replace(part.correction, columns=part.columns)
+            self._for_training = replace(
+                part.preparation.with_step("batch_correction", step), knows_batches=True
+            )
+            step = replace(step, effects={}, mix=self._class_mix(part.correction))
+            self.preparation = part.preparation.with_step("batch_correction", step)
+
+    def _classifier(
+        self, trial: Trial, embedding: Embedding, statistics: Statistics
+    ) -> DiscriminantClassifier:
+        assert trial.tuning
+        training, pooling = self._task.training, self.part.pooling
+        noise = noise_of_means(self._targets, training.groups) if self._task.classes else np.zeros(2)
+        on_table = training.binning.may_lack_values and pooling.shape == (training.binning.n_bins,)
+        name = trial.candidate.model_name
+        return DiscriminantClassifier(
+            name, pooling, embedding, statistics, self._coding, trial.tuning, noise, on_table
+        )
+
+    def _class_mix(self, step: BatchCorrection) -> ClassMix | None:
+        """From the view's best linear candidate."""
+        linear = [t for t in self._trials if t.tuning and t.tuning.design.weighting != "kernel"]
+        best = max(linear, key=lambda trial: trial.evidence)
+        if not step.centres or best.held_out is None:
+            return None
+        embedding, statistics = self.part.embedded(with_kernel=False)
+        weights = self._classifier(best, embedding, statistics).input_weights() * embedding.width[:, None]
+        training = self.part.values - step.mean, self._samples.study.strata
+        held_out = best.held_out, self._folds.samples.study.strata[self._folds.held]
+        return ClassMix.fit(embedding.width, weights, training, held_out)
+
+    def _blocks(self, embedding: Embedding) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        start = 0
+        for block in prepared_blocks(self._for_training, self._task.training):
+            targets = self._targets[start : (start := start + len(block))]
+            yield embedding.apply(self.part.pooling.apply(block)), self._coding.memberships(targets)
+
+    def member(self, trial: Trial, share: float) -> Member:
+        assert trial.tuning
+        part, design = self.part, trial.tuning.design
+        if len(part.values) == len(self._targets):
+            embedding, statistics = part.embedded(design.weighting == "kernel")
+        else:
+            count = min(_STREAMED_COLUMNS, 4 * (design.markers or _STREAMED_COLUMNS))
+            kept = part.embedded(with_kernel=False)[1].relevance(design.factors).best(count)
+            narrow = replace(
+                part,
+                columns=part.columns[kept],
+                values=part.values[:, kept],
+                variation=part.variation[:, kept],
+            )
+            embedding, rough = narrow.embedded(design.weighting == "kernel")
+            statistics = Statistics.of_blocks(self._blocks(embedding), rough.means)
+        return Member(self.preparation, self._classifier(trial, embedding, statistics), share)
