@@ -1,4 +1,4 @@
-"""The four kinds of plugin, and their look-up by entry point. docs/plugins.md explains how to write one."""
+"""The five kinds of plugin, and their look-up by entry point. docs/plugins.md explains how to write one."""
 
 from __future__ import annotations
 
@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from msimg_cli.datasets.dataset import Dataset
     from msimg_cli.datasets.stack import Stack
     from msimg_cli.readers.scans import Scans
+    from msimg_cli.tables.table import Layout, Table
     from msimg_cli.training.network import Network
 
 Group = Literal["readers", "dialects", "representations", "backbones", "baselines"]
-GROUPS: tuple[Group, ...] = ("readers", "representations", "backbones", "baselines")
+GROUPS: tuple[Group, ...] = ("readers", "dialects", "representations", "backbones", "baselines")
 DISTRIBUTION = "msimg-cli"
 TRAINING_PACKAGES = {
     "torch",
@@ -40,6 +41,11 @@ TRAINING_PACKAGES = {
 class Reader(Protocol):
     def __call__(self, path: Path) -> Iterator[Scans]:
         """Yield a file's MS1 scans in blocks of bounded size, or raise `MsimgError` with the cause."""
+
+
+class Dialect(Protocol):
+    def __call__(self, table: Table) -> Layout | None:
+        """What the columns of one program's table hold, or None for any other table."""
 
 
 @dataclass(frozen=True)

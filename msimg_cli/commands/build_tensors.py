@@ -26,7 +26,7 @@ def run(
     parallel.configure(jobs, cluster)
     runs = open_dataset(dataset)
     check_accepts("daps", runs)
-    build_tensors(runs, read_patches(patches, runs), output, force)
+    build_tensors(*read_patches(patches, runs), output, force)
     tensors = open_dataset(output)
     shape, tested = tensors.load(0).shape, sum(entry.sample.split == "test" for entry in tensors.entries)
     console.result(f"{output}: {len(tensors)} tensors of {' × '.join(map(str, shape))}, {tested} for testing")

@@ -36,9 +36,12 @@ def run(
     from msimg_cli.prediction.cohort import on_model_axes
     from msimg_cli.reports.wording import marker_caution
     from msimg_cli.system import console, parallel
+    from msimg_cli.system.errors import UsageError
     from msimg_cli.system.json_files import read_json
     from msimg_cli.system.outputs import output_file
 
+    if output and output.suffix.lower() in (".png", ".svg", ".jpg", ".jpeg", ".pdf", ".html", ".xlsx"):
+        raise UsageError(f"{output}: -o writes CSV, so name it .csv; --plot draws the markers")
     parallel.configure(jobs)
     with ExitStack() as stack:
         if output:
@@ -51,7 +54,7 @@ def run(
         opened = Model.open(resolve_model(model))
         opened.load()
         scratch = Path(stack.enter_context(TemporaryDirectory()))
-        samples, failed = on_model_axes(resolve_inputs([dataset]), opened, scratch / "binned")
+        samples, failed = on_model_axes(resolve_inputs([dataset], binning=opened.binning), opened, scratch / "binned")
         explanation = explain(opened, samples, dataset, top, sample)
         rows = marker_rows(explanation, top)
         if output:

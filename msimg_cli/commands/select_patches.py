@@ -37,7 +37,10 @@ def run(
 ) -> None:
     """Choose where patches are cut, without looking at the test part."""
     from msimg_cli.datasets.dataset import open_dataset
+    from msimg_cli.datasets.shared_range import shared_axes
     from msimg_cli.evaluation.folds import set_aside
+    from msimg_cli.evaluation.result import Plan
+    from msimg_cli.evaluation.settling import settle
     from msimg_cli.patches.patch_file import FORMAT, describe_patches
     from msimg_cli.plugins import RepresentationOptions
     from msimg_cli.steps.chain import Preparation, check_accepts
@@ -51,6 +54,8 @@ def run(
     parallel.configure(jobs, cluster)
     runs = open_dataset(dataset)
     check_accepts(method, runs)
+    runs = settle(runs, Plan())
+    runs = runs.on_axes(shared_axes(runs))
     training, test = set_aside(runs, test_fraction, seed)
     with output_file(output, force, FORMAT.encode()) as draft, ExitStack() as pictures:
         if plot:

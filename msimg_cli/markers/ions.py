@@ -1,4 +1,4 @@
-"""Where classes differ, cut into one box for each ion."""
+"""The peaks of an image of time × m/z, cut into one box for each ion."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.markers.points import Box, Grid
 
 _MOST_CELLS = 6_600_000
-_MOST_IONS = 4000
+_MOST_IONS = 100_000
 _FOOT = 0.08  # of the apex: where a peak ends
 _RISE = 1.25  # over the lowest point so far: where the next peak begins
 _SAME_ION_DA = 0.45
@@ -17,9 +17,29 @@ _SAME_ION_DA = 0.45
 
 @dataclass(frozen=True)
 class Ions:
-    boxes: list[Box]  # the greatest difference first
-    apexes: list[Box]  # the cell of each in which the classes differ most
-    owners: np.ndarray  # for each cell of the grid, flat: its box counted from 1, or 0
+    """The strongest comes first. Where boxes overlap, a cell belongs to the stronger ion."""
+
+    bounds: np.ndarray  # (ions, 4): the top, bottom, left and right of each `Box`
+    apexes: np.ndarray  # positions in the flattened grid
+    cells: np.ndarray  # positions in the flattened grid, ion by ion
+    starts: np.ndarray  # where each ion's cells start
+
+    def __len__(self) -> int:
+        return len(self.bounds)
+
+    def box(self, ion: int) -> Box:
+        return Box(*self.bounds[ion].tolist())
+
+    def sums(self, image: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(image.reshape(-1)[self.cells], self.starts) if len(self) else np.zeros(0)
+
+    def owner_of(self, cell: int) -> int | None:
+        places = np.flatnonzero(self.cells == cell)
+        return int(np.searchsorted(self.starts, places[0], "right")) - 1 if len(places) else None
+
+    def touching(self, box: Box) -> np.ndarray:
+        top, bottom, left, right = self.bounds.T
+        return (top < box.bottom) & (bottom > box.top) & (left < box.right) & (right > box.left)
 
 
 def search_grid(dataset: Dataset) -> Grid:
@@ -35,7 +55,7 @@ def linked_columns(binning: Binning, grid: Grid, mean: np.ndarray) -> np.ndarray
     A wide table does not say if it holds profiles or peaks, but its `mean` spectrum does: the second
     differences of independent columns have three times the power of the first, and a profile's far less.
     """
-    if binning.feature_names:
+    if binning.has_features:
         return np.zeros(grid.shape[1], bool)
     links = np.diff(binning.mz_centers[:: grid.column_step], append=np.inf) < _SAME_ION_DA
     if binning.mode != "runs" and len(mean) > 32:
@@ -49,7 +69,7 @@ def _widest(n_columns: int) -> int:
 
 
 def _above_baseline(line: np.ndarray) -> np.ndarray:
-    """A shifted baseline, or the flank of a neighbour, is no ion and must not widen one."""
+    """The baseline, or the flank of a neighbour, is no ion and must not widen one."""
     from scipy.ndimage import grey_opening
 
     return line - grey_opening(line, 2 * _widest(len(line)) + 1)
@@ -65,7 +85,9 @@ def _reach(apexes: np.ndarray, image: np.ndarray, axis: int, step: int, passable
         ahead = place[:, going]
         ahead[axis] += step
         value = image[tuple(ahead)]
-        falls = (value > _FOOT * heights[going]) & (value <= np.minimum(_RISE * lowest, heights)[going])
+        falls = (value > _FOOT * heights[going]) & (
+            value <= np.minimum(_RISE * lowest[going], heights[going])
+        )
         going = going[falls]
         if len(going) == 0:
             break
@@ -74,47 +96,46 @@ def _reach(apexes: np.ndarray, image: np.ndarray, axis: int, step: int, passable
     return place[axis]
 
 
-def _greatest(scores: np.ndarray, most: int) -> np.ndarray:
-    return np.sort(np.argpartition(scores, -most)[-most:]) if len(scores) > most else np.arange(len(scores))
+def _apexes(mean: np.ndarray, chromatograms: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """The rows and columns of the cells that no neighbour exceeds, the strongest first."""
+    is_apex = mean > 0
+    is_apex[1:] &= chromatograms[1:] >= chromatograms[:-1]
+    is_apex[:-1] &= chromatograms[:-1] >= chromatograms[1:]
+    is_apex[:, 1:] &= (mean[:, 1:] >= mean[:, :-1]) | ~links[:-1]
+    is_apex[:, :-1] &= (mean[:, :-1] >= mean[:, 1:]) | ~links[:-1]
+    cells = np.flatnonzero(is_apex)
+    strongest = cells[np.argsort(-chromatograms.reshape(-1)[cells], kind="stable")[:_MOST_IONS]]
+    return np.array(np.unravel_index(strongest, mean.shape))
 
 
-def find_ions(difference: np.ndarray, highest: np.ndarray, grid: Grid, links: np.ndarray) -> Ions:
-    """The peaks of `difference` between classes, an image of the grid, each grown to its feet or valleys.
-
-    Of too many, those stay that are largest against the root of `highest`, the greatest class mean:
-    by size alone, the noise of strong ions would crowd out faint markers.
-    """
-    if len(difference) == 1 and links[:-1].all():
-        difference = _above_baseline(difference[0])[None]
-
-    def promising(places: np.ndarray, most: int) -> np.ndarray:
-        gaps = difference[tuple(places)]
-        return places[:, _greatest(gaps / np.sqrt(np.maximum(highest[tuple(places)], gaps)), most)]
-
-    places = promising(np.array(np.nonzero(difference > 0)), 50 * _MOST_IONS)
-    # `passable[-1]` is false, which closes both ends of an axis.
-    passables = np.arange(grid.shape[0]) < grid.shape[0] - 1, links
+def find_ions(mean: np.ndarray, grid: Grid, links: np.ndarray) -> Ions:
+    """The peaks of `mean`, an image of the grid, each grown to its feet or valleys."""
+    if len(mean) == 1 and links[:-1].all():
+        mean = _above_baseline(mean[0])[None]
     # An ion on the border of two columns flickers between them, and only their sum has a peak's shape.
-    chromatograms = difference.copy()
-    chromatograms[:, :-1] += difference[:, 1:] * links[:-1]
-    chromatograms[:, 1:] += difference[:, :-1] * links[:-1]
-    images = chromatograms, difference
-    ways = [(images[axis], axis, step, passables[axis]) for axis in (0, 1) for step in (-1, 1)]
-    for image, axis, step, passable in ways:
-        beside = places.copy()
-        beside[axis] += step * passable[places[axis] + min(step, 0)]
-        places = places[:, image[tuple(beside)] <= image[tuple(places)]]
-    places = promising(places, _MOST_IONS)
-    apexes = places[:, np.argsort(-difference[tuple(places)], kind="stable")]
-    bounds = np.array([_reach(apexes, *way) for way in ways]).T + np.array([0, 1, 0, 1])
+    chromatograms = mean.copy()
+    chromatograms[:, :-1] += mean[:, 1:] * links[:-1]
+    chromatograms[:, 1:] += mean[:, :-1] * links[:-1]
+    apexes = _apexes(mean, chromatograms, links)
+    rows_go_on = np.arange(grid.shape[0]) < grid.shape[0] - 1  # a last False closes both ends of an axis
+    reaches = [
+        _reach(apexes, image, axis, step, passable) + max(step, 0)
+        for axis, (image, passable) in enumerate([(chromatograms, rows_go_on), (mean, links)])
+        for step in (-1, 1)
+    ]
+    bounds = np.transpose(reaches)
 
-    owners = np.zeros(grid.shape, np.int16)
-    ions = Ions([], [], owners.reshape(-1))
-    down, across = grid.row_step, grid.column_step
-    for (row, column), (top, bottom, left, right) in zip(apexes.T.tolist(), bounds.tolist(), strict=True):
-        if not owners[row, column]:
-            ions.boxes.append(Box(top * down, bottom * down, left * across, right * across))
-            ions.apexes.append(Box(row * down, (row + 1) * down, column * across, (column + 1) * across))
-            cells = owners[top:bottom, left:right]
-            cells[cells == 0] = len(ions.boxes)
-    return ions
+    # Every cell of every box, then the first box that has each.
+    heights, widths = bounds[:, 1] - bounds[:, 0], bounds[:, 3] - bounds[:, 2]
+    boxes = np.repeat(np.arange(len(bounds)), heights * widths)
+    down, across = np.divmod(np.arange(len(boxes)) - np.searchsorted(boxes, boxes), widths[boxes])
+    cells = (bounds[boxes, 0] + down) * grid.shape[1] + bounds[boxes, 2] + across
+    owners = np.full(mean.size, len(bounds), np.int32)
+    np.minimum.at(owners, cells, boxes.astype(np.int32))
+    is_own = owners.reshape(mean.shape)[tuple(apexes)] == np.arange(len(bounds))
+    kept = is_own[boxes] & (owners[cells] == boxes)
+    steps = np.repeat([grid.row_step, grid.column_step], 2)
+    starts = np.flatnonzero(np.diff(boxes[kept], prepend=-1))
+    return Ions(
+        bounds[is_own] * steps, np.ravel_multi_index(tuple(apexes), mean.shape)[is_own], cells[kept], starts
+    )

@@ -1,7 +1,8 @@
-"""A spectrum, a run or a stack of patches as points on the dataset's own axes, and back."""
+"""A spectrum, a run or a stack of patches on the dataset's own axes."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def patch_boxes(centers: Any, size: int) -> list[Box]:
 
 @dataclass(frozen=True)
 class Points:
-    """Lines of points, in the order in which a sample stores them. A spectrum is one line."""
+    """Lines of points, in the order in which a sample stores them."""
 
     offsets: np.ndarray  # where each line starts, then where the last one ends
     rows: np.ndarray  # of each line
@@ -71,11 +72,19 @@ class Grid:
         row_step, column_step = -(-n_rows // most[0]), -(-n_bins // most[1])
         return cls((-(-n_rows // row_step), -(-n_bins // column_step)), row_step, column_step)
 
-    def cells(self, points: Points) -> np.ndarray:
-        """Each point's position in the flattened grid."""
+    def image(self, sample: Any, dataset: Dataset) -> np.ndarray:
+        """float32: a sample's sum in each cell."""
+        if isinstance(sample, np.ndarray):
+            starts = np.arange(0, len(sample), self.column_step)
+            return (sample if self.column_step == 1 else np.add.reduceat(sample, starts))[None]
+        if isinstance(sample, Run):
+            from msimg_cli.steps.runs.pooling import pool  # it needs numba, which spectra never import
+
+            return pool(sample, self.row_step, self.column_step, dataset.binning.n_rows)
+        points = points_of(sample, dataset)
         cells = np.repeat(points.rows // self.row_step * self.shape[1], np.diff(points.offsets))
-        cells += points.columns if self.column_step == 1 else points.columns // self.column_step
-        return cells
+        sums = np.bincount(cells + points.columns // self.column_step, points.values, math.prod(self.shape))
+        return sums.astype(np.float32).reshape(self.shape)
 
     def slices(self, box: Box) -> tuple[slice, slice]:
         """The cells that `box` touches."""
@@ -83,14 +92,12 @@ class Grid:
         return down, slice(max(box.left, 0) // self.column_step, -(-box.right // self.column_step))
 
 
-def _offsets(sample: Run | Stack) -> np.ndarray:
+def line_offsets(sample: Run | Stack) -> np.ndarray:
     return sample.offsets if isinstance(sample, Run) else np.append(0, sample.counts.cumsum(dtype=np.int64))
 
 
-def points_of(sample: Any, dataset: Dataset) -> Points:
+def points_of(sample: Run | Stack, dataset: Dataset) -> Points:
     """Where patches overlap, a cell comes once for each."""
-    if isinstance(sample, np.ndarray):
-        return Points(np.array([0, len(sample)]), np.zeros(1, np.int64), np.arange(len(sample)), sample)
     if isinstance(sample, Run):
         rows, columns, values = np.arange(sample.shape[0]), sample.columns, sample.values
     else:
@@ -101,30 +108,4 @@ def points_of(sample: Any, dataset: Dataset) -> Points:
         columns = np.repeat(np.repeat([box.left for box in boxes], size), sample.counts) + sample.columns
         values = sample.values.astype(np.float32)
     # Under `--rows scans` a run may be longer than the axis.
-    return Points(_offsets(sample), np.minimum(rows, dataset.binning.n_rows - 1), columns, values)
-
-
-def _scaled_as(original: Run, edited: Run) -> Run:
-    """Patches are divided by a run's strongest cells, so lowering one of those would raise all else."""
-    vars(edited)["scale"] = original.scale
-    return edited
-
-
-def with_values(sample: Run | Stack, values: np.ndarray) -> Run | Stack:
-    if isinstance(sample, Run):
-        return _scaled_as(sample, Run(sample.offsets, sample.columns, values, sample.n_bins))
-    return replace(sample, values=np.minimum(values, 1).astype(np.float16))
-
-
-def spliced(sample: Any, dropped: np.ndarray, donor: Any, taken: np.ndarray) -> Run | Stack:
-    """`sample` without its points at the positions `dropped`, and with those of `donor` at `taken`."""
-    own, lent = _offsets(sample), _offsets(donor)
-    kept = np.delete(np.repeat(np.arange(len(own) - 1), np.diff(own)), dropped)
-    lines = np.concatenate([kept, np.searchsorted(lent, taken, "right") - 1])
-    columns = np.concatenate([np.delete(sample.columns, dropped), donor.columns[taken]])
-    order = np.argsort(lines * sample.shape[-1] + columns, kind="stable")
-    values = np.concatenate([np.delete(sample.values, dropped), donor.values[taken]])[order]
-    counts = np.bincount(lines, minlength=len(own) - 1)
-    if isinstance(sample, Run):
-        return _scaled_as(sample, Run(np.append(0, np.cumsum(counts)), columns[order], values, sample.n_bins))
-    return replace(sample, counts=counts.astype(np.uint16), columns=columns[order], values=values)
+    return Points(line_offsets(sample), np.minimum(rows, dataset.binning.n_rows - 1), columns, values)

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.study import Block
 from msimg_cli.datasets.subsampling import balanced_draw
 from msimg_cli.markers.editing import edits
-from msimg_cli.markers.ion_levels import Survey
+from msimg_cli.markers.ion_levels import IonLevels, workers
 from msimg_cli.markers.points import Box, patch_boxes
-from msimg_cli.markers.probing import answers, log_odds_lost
+from msimg_cli.markers.probing import Probe
 from msimg_cli.markers.screening import Candidate, candidates_of
+from msimg_cli.markers.traces import Trace, traces_of
 from msimg_cli.models.model import Model
 from msimg_cli.system.parallel import spread
 
 _NEGLIGIBLE = 0.01  # of the greatest fall in log-odds; below it, markers are ranked by the data alone
-_LARGE_RUN = 1_000_000  # cells
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,14 @@ class Effort:
     samples: int  # drawn to find and measure the ions
     candidates: int  # put to the model
     probes: int  # samples in which each candidate is edited
+    tests: bool = True  # not where the classes are the model's own answers, which its markers decided
 
     @classmethod
     def quick(cls, dataset: Dataset) -> "Effort":
         """For the report, which must cost less than the training."""
         if dataset.kind == "spectra":
             return cls(300, 32, 3)
-        return cls(40, 16, 1) if len(dataset.load(0).values) > _LARGE_RUN else cls(60, 20, 2)
+        return cls(60, 20, 2)
 
     @classmethod
     def thorough(cls, dataset: Dataset, top: int) -> "Effort":
@@ -49,9 +51,12 @@ class Marker:
 
 @dataclass(frozen=True)
 class Explanation:
-    survey: Survey
+    levels: IonLevels
     markers: list[Marker]  # the most important first
     sample: Any = None  # the one that is explained, if it is not the cohort
+
+    def traces(self, top: int) -> list[Trace]:
+        return traces_of(self.levels, [marker.candidate for marker in self.markers[:top]], self.sample)
 
 
 def _seen_by(model: Model) -> list[Box]:
@@ -69,15 +74,15 @@ def _seen_by(model: Model) -> list[Box]:
     return boxes
 
 
-def _survey(model: Model, dataset: Dataset, classes: Sequence[str], effort: Effort) -> Survey:
+def _levels_of(model: Model, dataset: Dataset, classes: Sequence[str], effort: Effort) -> IonLevels:
     known = dataset.subset(np.flatnonzero(np.isin(dataset.labels, classes)))
-    return Survey.of(known.subset(balanced_draw(known, effort.samples)), _seen_by(model))
+    return IonLevels.of(known.subset(balanced_draw(known, effort.samples)), _seen_by(model), effort.tests)
 
 
-def _ranked(survey: Survey, candidates: Sequence[Candidate], log_odds: np.ndarray) -> list[Marker]:
+def _ranked(levels: IonLevels, candidates: Sequence[Candidate], log_odds: np.ndarray) -> list[Marker]:
     """A model leans on noise too; the share of variance keeps what would hold in another cohort."""
     least = _NEGLIGIBLE * max(float(log_odds.max()), 0)
-    explained = survey.explained[[candidate.ion for candidate in candidates]].tolist()
+    explained = levels.tests.explained[[candidate.ion for candidate in candidates]].tolist()
     markers = [
         Marker(candidate, lost, share, max(lost, least) * share)
         for candidate, lost, share in zip(candidates, log_odds.tolist(), explained, strict=True)
@@ -87,38 +92,39 @@ def _ranked(survey: Survey, candidates: Sequence[Candidate], log_odds: np.ndarra
 
 def explain_cohort(model: Model, dataset: Dataset, effort: Effort) -> Explanation:
     """Lower each candidate, in typical samples of the class with most, to the level of that with least."""
-    survey = _survey(model, dataset, model.classes, effort)
-    candidates = candidates_of(survey, effort.candidates)
+    levels = _levels_of(model, dataset, model.classes or dataset.labels, effort)
+    candidates = candidates_of(levels, effort.candidates, _seen_by(model))
     if not candidates:
-        return Explanation(survey, [])
+        return Explanation(levels, [])
     edited_in: dict[int, list[int]] = defaultdict(list)
     for number, candidate in enumerate(candidates):
         # Candidates share a few samples, each of which the model must also see unedited.
-        for index in survey.typical(candidate.ion, candidate.high, among=3 * effort.probes)[: effort.probes]:
+        for index in levels.typical(candidate.ion, candidate.high, among=2 * effort.probes)[: effort.probes]:
             edited_in[int(index)].append(number)
+    probe, as_given = Probe(model, dataset), replace(levels.dataset, steps=dataset.steps)
 
-    def probe(index: int) -> np.ndarray:
-        sample = survey.dataset.load(index)
+    def answers(index: int) -> np.ndarray:
+        sample, facts = as_given.load(index), levels.dataset.study[index : index + 1]
         changes = [(candidates[number], candidates[number].low) for number in edited_in[index]]
-        return answers(model, sample, edits(survey, sample, changes))
+        return probe.answers(sample, facts, edits(levels, sample, changes))
 
-    pairs = list(spread(probe, list(edited_in), survey.workers, "probing markers"))
+    pairs = list(spread(answers, list(edited_in), workers(dataset), "probing markers"))
     order = np.concatenate(list(edited_in.values()))
-    in_model = np.array([model.classes.index(name) for name in survey.classes])
-    high, low = in_model[np.array([(candidate.high, candidate.low) for candidate in candidates])[order].T]
-    lost = log_odds_lost(model, np.concatenate(pairs), high, low)
-    return Explanation(survey, _ranked(survey, candidates, np.bincount(order, lost) / np.bincount(order)))
+    high = [levels.classes[candidates[number].high] for number in order]
+    low = [levels.classes[candidates[number].low] for number in order]
+    lost = probe.falls(np.concatenate(pairs), high, low)
+    return Explanation(levels, _ranked(levels, candidates, np.bincount(order, lost) / np.bincount(order)))
 
 
 def explain_sample(
-    model: Model, dataset: Dataset, sample: Any, called: str, rival: str, effort: Effort
+    model: Model, dataset: Dataset, one: Block, called: str, rival: str, effort: Effort
 ) -> Explanation:
-    """Set each candidate in `sample` to the level that it has in the class `rival`."""
-    survey = _survey(model, dataset, [called, rival], effort)
-    candidates = candidates_of(survey, effort.candidates)
+    """Set each candidate in `one` sample to the level that it has in the class `rival`."""
+    levels, sample = _levels_of(model, dataset, [called, rival], effort), one.samples[0]
+    candidates = candidates_of(levels, effort.candidates, _seen_by(model))
     if not candidates:
-        return Explanation(survey, [], sample)
-    changes = [(candidate, survey.classes.index(rival)) for candidate in candidates]
-    pairs = answers(model, sample, edits(survey, sample, changes))
-    lost = log_odds_lost(model, pairs, *(np.array(model.classes.index(name)) for name in (called, rival)))
-    return Explanation(survey, _ranked(survey, candidates, lost), sample)
+        return Explanation(levels, [], sample)
+    probe, changes = Probe(model, dataset), [(each, levels.classes.index(rival)) for each in candidates]
+    pairs = probe.answers(sample, one.study, edits(levels, sample, changes))
+    lost = probe.falls(pairs, [called] * len(pairs), [rival] * len(pairs))
+    return Explanation(levels, _ranked(levels, candidates, lost), sample)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.datasets.subsampling import balanced_draw
-from msimg_cli.markers.ion_levels import Survey
+from msimg_cli.markers.ion_levels import IonLevels
 from msimg_cli.markers.points import Box, points_of
-from msimg_cli.markers.ranking import Explanation
+from msimg_cli.markers.screening import Candidate
 
 _MOST_SAMPLES = {"spectra": 200, "runs": 60, "tensors": 60}
 
@@ -19,24 +19,25 @@ class Trace:
     axis: np.ndarray  # seconds or m/z; a single value where the marker is one column of a peak table
     intensities: np.ndarray  # (samples, len(axis)), each divided by its sample's scale
     targets: np.ndarray
+    sums: np.ndarray  # of each sample, within the marker's box
     own: np.ndarray | None  # of the sample that is explained
 
 
-def _surroundings(survey: Survey, box: Box) -> Box:
-    binning = survey.dataset.binning
+def _surroundings(levels: IonLevels, box: Box) -> Box:
+    binning = levels.dataset.binning
     if binning.mode == "runs":
         margin = max(box.bottom - box.top, 4)
         return Box(max(box.top - margin, 0), min(box.bottom + margin, binning.n_rows), box.left, box.right)
-    if box.right - box.left == 1 and not survey.links[max(box.left - 1, 0) : box.right].any():
+    if box.right - box.left == 1 and not levels.links[max(box.left - 1, 0) : box.right].any():
         return box
     margin = max(box.right - box.left, 6)
     return Box(0, 1, max(box.left - margin, 0), min(box.right + margin, binning.n_bins))
 
 
-def _cut(survey: Survey, sample: Any, boxes: Sequence[Box]) -> list[np.ndarray]:
+def cuts_of(levels: IonLevels, sample: Any, boxes: Sequence[Box]) -> list[np.ndarray]:
     if isinstance(sample, np.ndarray):
         return [sample[box.left : box.right] for box in boxes]
-    points, n_bins = points_of(sample, survey.dataset), survey.dataset.binning.n_bins
+    points, n_bins = points_of(sample, levels.dataset), levels.dataset.binning.n_bins
     cuts = []
     for box in boxes:
         inside = points.within(box)
@@ -48,15 +49,16 @@ def _cut(survey: Survey, sample: Any, boxes: Sequence[Box]) -> list[np.ndarray]:
     return cuts
 
 
-def traces_of(explanation: Explanation, top: int) -> list[Trace]:
-    survey, sample = explanation.survey, explanation.sample
-    dataset, binning = survey.dataset, survey.dataset.binning
-    boxes = [_surroundings(survey, marker.candidate.box(survey)) for marker in explanation.markers[:top]]
+def traces_of(levels: IonLevels, candidates: Sequence[Candidate], sample: Any = None) -> list[Trace]:
+    dataset, binning = levels.dataset, levels.dataset.binning
+    boxes = [_surroundings(levels, candidate.box(levels)) for candidate in candidates]
     drawn = balanced_draw(dataset, _MOST_SAMPLES[dataset.kind])
     cuts = [
-        [cut / survey.scales[index] for cut in _cut(survey, dataset.load(index), boxes)] for index in drawn
+        [cut / levels.scales[index] for cut in cuts_of(levels, dataset.load(index), boxes)] for index in drawn
     ]
-    own = None if sample is None else [cut / survey.scale_of(sample) for cut in _cut(survey, sample, boxes)]
+    own = (
+        None if sample is None else [cut / levels.scale_of(sample) for cut in cuts_of(levels, sample, boxes)]
+    )
     traces = []
     for number, box in enumerate(boxes):
         if binning.mode == "runs":
@@ -64,5 +66,6 @@ def traces_of(explanation: Explanation, top: int) -> list[Trace]:
         else:
             axis = binning.mz_centers[box.left : box.right]
         intensities = np.array([cut[number] for cut in cuts])
-        traces.append(Trace(axis, intensities, survey.targets[drawn], own[number] if own else None))
+        sums = levels.of_ion(candidates[number].ion)[drawn]
+        traces.append(Trace(axis, intensities, levels.targets[drawn], sums, own[number] if own else None))
     return traces

@@ -13,7 +13,7 @@ from msimg_cli.steps.chain import Preparation
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.json_files import Json, read_versioned
 
-FORMAT, FORMAT_VERSION = "msimg-patches", 1
+FORMAT, FORMAT_VERSION = "msimg-patches", 2
 
 
 def _window(binning: Binning, row: int, column: int, size: int) -> Json:
@@ -48,8 +48,8 @@ def describe_patches(
     }
 
 
-def read_patches(path: Path, dataset: Dataset) -> Json:
-    """The file, with its places put into `preparation`, once they are known to suit `dataset`."""
+def read_patches(path: Path, dataset: Dataset) -> tuple[Dataset, Json]:
+    """`dataset` on the axes that the places lie on, and the file with its places put into `preparation`."""
     stored = read_versioned(path, FORMAT, FORMAT_VERSION)
     try:
         centers, size = np.array(stored["centers"]), stored["patch_size"]
@@ -64,9 +64,9 @@ def read_patches(path: Path, dataset: Dataset) -> Json:
         )
     except (KeyError, TypeError, ValueError, MsimgError) as failure:
         raise MsimgError(f"{path}: damaged ({failure!r}); run `msimg select-patches` again") from None
-    if binning != dataset.binning:
+    if not dataset.fits(binning):
         raise MsimgError(
             f"{path}: was chosen on other axes than those of {dataset.path}; "
             "select patches on this dataset, or add its runs to the other one"
         )
-    return kept | {"preparation": preparation}
+    return dataset.on_axes(binning), kept | {"preparation": preparation}

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from msimg_cli.markers.ranking import Explanation
 from msimg_cli.markers.table import MarkerRow
-from msimg_cli.markers.traces import Trace, traces_of
+from msimg_cli.markers.traces import Trace
 from msimg_cli.reports.figures import GREY, colour, legend, picture, short, thousands
 
 _MOST_PLOTTED, _MOST_CURVES = 40, 30
@@ -90,10 +90,10 @@ def key_to(traces: Sequence[Trace]) -> str:
 
 
 def plot_markers(explanation: Explanation, rows: Sequence[MarkerRow], target: Path) -> None:
-    traces = traces_of(explanation, min(len(rows), _MOST_PLOTTED))
+    traces = explanation.traces(min(len(rows), _MOST_PLOTTED))
     across = 3 if len(traces) in (5, 6, 9) else max(1, min(4, len(traces)))
     down = max(1, -(-len(traces) // across))
     with picture(target, 3.7 * across, 2.7 * down + 0.3) as figure:
         figure.supxlabel(key_to(traces), size=8.5, color="#5f6368", wrap=True)
         for number, (row, trace) in enumerate(zip(rows, traces, strict=False), 1):
-            draw_marker(figure.add_subplot(down, across, number), row, trace, explanation.survey.classes)
+            draw_marker(figure.add_subplot(down, across, number), row, trace, explanation.levels.classes)

@@ -14,7 +14,6 @@ from msimg_cli.datasets.subsampling import balanced_draw
 from msimg_cli.evaluation.result import Evaluation, Scored
 from msimg_cli.markers.ranking import Effort, explain_cohort
 from msimg_cli.markers.table import marker_rows, marker_table
-from msimg_cli.markers.traces import traces_of
 from msimg_cli.models.model import Model
 from msimg_cli.reports import score_plots, wording
 from msimg_cli.reports.embedding import feature_vectors, t_sne
@@ -149,7 +148,7 @@ def _markers(dataset: Dataset, model: Model) -> Json | None:
     rows = marker_rows(explanation, _LISTED_MARKERS)
     if not rows:
         return None
-    classes, traces = explanation.survey.classes, traces_of(explanation, _PLOTTED_MARKERS)
+    classes, traces = explanation.levels.classes, explanation.traces(_PLOTTED_MARKERS)
     pictures = [
         _picture(row.place, "", draw_marker, row, trace, classes, height=2.6)
         for row, trace in zip(rows, traces, strict=False)

@@ -14,7 +14,7 @@ from msimg_cli.system.parallel import spread
 
 _ISOTOPE_STEP_DA = 1.003355
 _DETECTION_LIMIT = 300.0
-_MASS_ERROR = 3e-6
+_ADDUCT_STEPS_DA = 21.981945, 37.955882  # from [M+H]+ to [M+Na]+ and [M+K]+
 _FIRST_DAY = datetime(2024, 3, 4, 8)
 _RUNS_A_DAY = 10
 
@@ -34,6 +34,8 @@ class Cohort:
     n_markers: int = 6  # each is raised in one class, the classes taking turns
     fold_change: float = 5.0
     faint: bool = False  # markers are among the weakest compounds, not the strongest
+    marker_adducts: bool = False  # each marker also shows with sodium and with potassium
+    mass_error_ppm: float = 3.0  # the scatter from scan to scan
     variation: float = 0.25  # the spread of a compound's log amount between subjects
     drift_s: float = 2.0
     scan_rate_spread: float = 0.0  # each run's period is off by up to this share
@@ -89,7 +91,7 @@ def compounds_of(cohort: Cohort) -> Compounds:
     rng = np.random.default_rng([cohort.seed, 0])
     count, markers = cohort.n_compounds, slice(cohort.n_markers)
     mz = _plausible_mz(cohort, rng, count, 0.04)
-    mz[markers] = np.clip(mz[markers], cohort.mz_min + 0.2, cohort.mz_max - 2.8)
+    mz[markers] = np.clip(mz[markers], cohort.mz_min + 0.2, cohort.mz_max - 2.8 - 38 * cohort.marker_adducts)
     elution = rng.uniform(0.02, 0.98, count)
     elution[markers] = 0.15 + 0.7 * elution[markers]
     width_s, height = rng.uniform(2, 4, count), rng.lognormal(np.log(2e4), 1.3, count)
@@ -122,6 +124,11 @@ def _eluting_points(
     distance = (times[scan] - apex[compound]) / compounds.width_s[compound]
     profile = height[compound] * np.exp(-0.5 * np.where(distance > 0, distance / 1.4, distance) ** 2)
     mz = compounds.mz[compound]
+    if cohort.marker_adducts:
+        own = compound < cohort.n_markers
+        scan = np.concatenate([scan, scan[own], scan[own]])
+        mz = np.concatenate([mz, *(mz[own] + step for step in _ADDUCT_STEPS_DA)])
+        profile = np.concatenate([profile, profile[own] / 2, profile[own] / 4])
     heavy = 0.0107 * mz / 16  # carbon-13 atoms in a molecule
     return (
         np.tile(scan, 3),
@@ -149,7 +156,7 @@ def simulate_run(cohort: Cohort, run: int) -> Scans:
         ]
     )
     intensity *= rng.lognormal(0, 0.08, len(intensity))
-    mz = (mz * (1 + rng.normal(0, _MASS_ERROR, len(mz)))).astype(np.float32).astype(np.float64)
+    mz = (mz * (1 + rng.normal(0, cohort.mass_error_ppm * 1e-6, len(mz)))).astype(np.float32).astype(np.float64)
 
     seen = np.flatnonzero((intensity > _DETECTION_LIMIT) & (mz >= cohort.mz_min) & (mz < cohort.mz_max))
     order = seen[np.argsort(scan[seen] * cohort.mz_max + mz[seen])]

@@ -9,7 +9,8 @@ import pytest
 from builders.datasets import runs_dataset, spectra_dataset
 from builders.models import CLASSES, STUDY, new_spectrum, new_table, run_quietly, save_spectrum, spectra_model
 from builders.studies import COHORT, PATCHES, peak_table, rows_of, runs_study
-from msimg_cli.simulation.cohort import write_cohort
+from msimg_cli.simulation.cohort import compounds_of, write_cohort
+from msimg_cli.system.csv_files import write_csv
 
 HEADER = "rank,mz_min,mz_max,rt_min_s,rt_max_s,importance,higher_in,"
 
@@ -104,7 +105,9 @@ def test_a_new_cohort_needs_no_binning(explain, tmp_path_factory, tmp_path):
 
 def test_without_labels_the_answers_stand_in(explain, tmp_path_factory, tmp_path):
     files = [save_spectrum(tmp_path / f"new/{number}.mzML", new_spectrum(number)) for number in range(24)]
-    assert_planted_peaks_first(explain(spectra_model(tmp_path_factory), files[0].parent))
+    rows = explain(spectra_model(tmp_path_factory), files[0].parent)
+    assert_planted_peaks_first(rows)
+    assert not any(row["p_value"] for row in rows)  # the markers themselves decided those classes
 
 
 def test_faahko_gives_the_known_amides(msimg, explain, public_data, tmp_path):
@@ -178,3 +181,55 @@ def test_refusals_name_the_cause_and_write_nothing(msimg, tmp_path_factory, tmp_
         assert not any((tmp_path / "out").iterdir())
     own = shutil.copy(tmp_path / "six.csv", tmp_path / "own.csv")
     assert "not such an output" in msimg("explain", model, dataset, "-o", own, "--force", status=1).err
+
+
+def test_three_adducts_are_one_compound_within_2_ppm(msimg, explain, tmp_path):
+    cohort = replace(COHORT, mz_max=260, n_markers=1, marker_adducts=True, mass_error_ppm=1.5)
+    msimg("bin", write_cohort(tmp_path / "raw", cohort), "-o", tmp_path / "runs")
+    msimg("train", tmp_path / "runs", "-o", tmp_path / "model", "--folds", 2, "--budget", 1)
+    rows = explain(tmp_path / "model", tmp_path / "runs")
+    mass = compounds_of(cohort).mz[0] - 1.007276
+    planted = {"[M+H]+": mass + 1.007276, "[M+Na]+": mass + 22.989221, "[M+K]+": mass + 38.963158}
+    assert {row["adduct"]: float(row["mz_apex"]) for row in rows[:3]} == pytest.approx(planted, rel=2e-6)
+    assert [float(row["neutral_mass"]) for row in rows[:3]] == pytest.approx([mass] * 3, rel=2e-6)
+    assert [row["compound"] for row in rows[:4]] == ["1", "1", "1", "2"]
+    assert [float(row["q_value"]) < 0.05 for row in rows[:4]] == [True, True, True, False]
+
+
+def feature_study(msimg, folder, matrix, *training):
+    lines = [["sample", "label", "dose", *(f"M{300 + 5 * n}.25T{600 + n}" for n in range(matrix.shape[1]))]]
+    lines += [
+        [f"s{n}", "ab"[n % 2], n % 7, *row] for n, row in enumerate(np.where(matrix == 0, None, matrix))
+    ]
+    write_csv(folder / "table.csv", lines)
+    msimg("bin", folder / "table.csv", "-o", folder / "data")
+    msimg("train", folder / "data", "-o", folder / "model", "--folds", 2, "--budget", 1, *training)
+    return folder / "model", folder / "data"
+
+
+@pytest.mark.parametrize("logarithms", [False, True])
+def test_a_feature_has_its_own_place_and_no_false_fold_change(msimg, explain, tmp_path, logarithms):
+    matrix = np.random.default_rng(0).lognormal(12, 0.2, (40, 20))
+    matrix[1::2, 7] *= 4
+    matrix = np.log2(matrix) if logarithms else matrix
+    matrix[::9, 3] = 0  # missing
+    first = explain(*feature_study(msimg, tmp_path, matrix))[0]
+    assert [first[name] for name in ("mz_min", "mz_max", "mz_apex", "rt_apex_s")] == ["335.25"] * 3 + ["607.0"]
+    if logarithms:
+        assert (first["fold_change"], float(first["difference"])) == ("", pytest.approx(2, abs=0.3))
+    else:
+        assert float(first["fold_change"]) == pytest.approx(4, rel=0.2)
+
+
+def test_a_number_has_markers_too(msimg, explain, tmp_path):
+    matrix = np.random.default_rng(0).lognormal(12, 0.1, (42, 20))
+    matrix[:, 5] /= 1 + np.arange(42) % 7
+    study = feature_study(msimg, tmp_path, matrix, "--target", "dose")
+    first = explain(*study, "--plot", tmp_path / "markers.png")[0]
+    assert (first["feature"], first["higher_in"]) == ("M325.25T605", "low dose")
+    assert float(first["log_odds"]) > 1 and float(first["q_value"]) < 1e-6
+    assert explain(*study, "--sample", "s6")[0]["feature"] == "M325.25T605"
+
+
+def test_a_picture_is_not_taken_for_the_table(msimg, tmp_path):
+    assert "--plot" in msimg("explain", "model", "runs", "-o", tmp_path / "C.png", status=2).err

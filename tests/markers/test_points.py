@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders.datasets import run_from_dense
+from msimg_cli.markers.editing import Splice
 from msimg_cli.markers.ions import find_ions
-from msimg_cli.markers.points import Box, Grid, points_of, spliced
+from msimg_cli.markers.points import Box, Grid, points_of
 from msimg_cli.patches.cutting import cut
 
 CENTERS, SIZE = [[2, 3], [6, 9], [8, 10]], 6
@@ -50,7 +51,9 @@ def test_a_box_holds_the_same_cells_of_a_run_and_of_its_patches(seed, box):
 def test_splicing_takes_the_box_from_the_donor(seed, box):
     own, lent = dense_run(seed), dense_run(seed + 1)
     run, donor = run_from_dense(own), run_from_dense(lent)
-    edited = spliced(run, points_of(run, DATASET).within(box), donor, points_of(donor, DATASET).within(box))
+    splice = Splice.taking(points_of(run, DATASET).within(box), donor, points_of(donor, DATASET).within(box))
+    edited = splice.applied_to(run)
+    assert (splice.change_to(run).to_scipy().toarray() == (lent - own) * mask_of(box)).all()
     assert (edited.to_scipy().toarray() == np.where(mask_of(box), lent, own)).all()
     assert edited.to_scipy().has_sorted_indices and edited.scale == run.scale
 
@@ -58,17 +61,16 @@ def test_splicing_takes_the_box_from_the_donor(seed, box):
 @given(seeds, st.integers(1, 12), st.integers(1, 16))
 def test_a_grid_sums_whole_blocks(seed, down, across):
     dense, grid = dense_run(seed), Grid.within((down, across), DATASET)
-    points = points_of(run_from_dense(dense), DATASET)
     blocks = np.add.reduceat(dense, range(0, 10, grid.row_step))
     blocks = np.add.reduceat(blocks, range(0, 14, grid.column_step), axis=1)
     assert blocks.shape == grid.shape and grid.shape[0] <= down and grid.shape[1] <= across
-    assert (np.bincount(grid.cells(points), points.values, blocks.size) == blocks.ravel()).all()
+    assert (grid.image(run_from_dense(dense), DATASET) == blocks).all()
 
 
 def ions_in(line, linked):
     links = np.append(np.full(len(line) - 1, linked), False)
     image = np.array([line], float)
-    return [(box.left, box.right) for box in find_ions(image, image, Grid(image.shape, 1, 1), links).boxes]
+    return list(map(tuple, find_ions(image, Grid(image.shape, 1, 1), links).bounds[:, 2:].tolist()))
 
 
 def test_peaks_end_at_their_feet_and_valleys_above_any_baseline():

@@ -101,7 +101,7 @@ def test_runs_whose_labels_chose_the_patches_are_never_scored(msimg, tmp_path):
 
 def test_patches_of_other_axes_are_refused(msimg, tmp_path):
     path = select(msimg, runs_dataset(tmp_path / "runs", cohort(), "ab" * 5))[0]
-    other = runs_dataset(tmp_path / "other", [random_run((45, 140), 0)], "a")
+    other = runs_dataset(tmp_path / "other", [random_run((45, 100), 0)], "a")
     refusal = msimg("build-tensors", other.path, "--patches", path, "-o", tmp_path / "tensors", status=1)
     assert "other axes" in refusal.err
 

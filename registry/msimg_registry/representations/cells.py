@@ -112,10 +112,10 @@ class Cells:
     def transform(self, sample: Run) -> np.ndarray:
         return self._vector(*self._sums(sample))
 
-    def transform_changed(self, sample: Run) -> Callable[[Run], np.ndarray]:
-        """What gives the vector of `sample` plus a small run of changes, without summing it all again."""
+    def transform_changed(self, sample: Run) -> Callable[[Run | None], np.ndarray]:
+        """What gives the vector of `sample` plus any small run of changes, without summing it all again."""
         sums, floor = self._sums(sample)
-        return lambda change: self._vector(sums + self._sums(change)[0], floor)
+        return lambda change: self._vector(sums + self._sums(change)[0] if change else sums, floor)
 
     def transform_dataset(self, dataset: Dataset) -> Iterator[np.ndarray]:
         """`transform` of each run, from the cells that `fit` has already summed."""
@@ -128,3 +128,10 @@ class Cells:
             vector = np.full(len(self.kept) + 1, roots[-1])
             _place(positions, roots, places, vector)
             yield _unit(vector[1:])
+
+    def positions(self, binning: Binning) -> tuple[np.ndarray, np.ndarray]:
+        """The m/z and the time in seconds of each feature."""
+        width = pooled_shape((self.n_rows, binning.n_bins), self.row_step, self.column_step)[1]
+        rows, columns = np.divmod(self.kept, width)
+        mz = binning.mz_min + (columns + 0.5) * self.column_step * binning.bin_size_da
+        return mz, binning.rt_min_s + (rows + 0.5) * self.row_step * binning.row_period_s

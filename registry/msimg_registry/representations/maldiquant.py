@@ -130,3 +130,6 @@ class MaldiQuant:
         if not heights.any():
             raise MsimgError(f"the maldiquant chain finds none of the model's peaks {_WHY_NO_PEAK}")
         return (heights / self.tallest).astype(np.float32)
+
+    def positions(self, binning: Binning) -> tuple[np.ndarray, None]:
+        return self.column_mz, None

@@ -59,3 +59,9 @@ class Peaks:
                 "holds no signal at any of the model's peaks; is it a blank, or of another method?"
             )
         return (shares / self.tallest).astype(np.float32)
+
+    def positions(self, binning: Binning) -> tuple[np.ndarray, np.ndarray]:
+        """The m/z and the time in seconds of each feature."""
+        top, bottom, left, right = self.windows
+        mz = binning.mz_min + (left + right) / 2 * binning.bin_size_da
+        return mz, binning.rt_min_s + (top + bottom - 1) / 2 * binning.row_period_s

@@ -131,3 +131,7 @@ class Stabilised:
 
     def transform(self, sample: np.ndarray) -> np.ndarray:
         return self.transform_many(sample[None])[0]
+
+    def positions(self, binning: Binning) -> tuple[np.ndarray, None]:
+        """The m/z of each column, in the views that keep one resolution."""
+        return binning.mz_centers[:: 2**self.halvings], None
