@@ -1,4 +1,4 @@
-"""A whole study of 20 full-size runs: `bin`, `train` with its report, and `explain`. The data is simulated."""
+"""A whole study of 20 full-size runs: `bin`, `train` with its report, and `explain`. It is simulated."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -54,7 +54,9 @@ def run(
         opened = Model.open(resolve_model(model))
         opened.load()
         scratch = Path(stack.enter_context(TemporaryDirectory()))
-        samples, failed = on_model_axes(resolve_inputs([dataset], binning=opened.binning), opened, scratch / "binned")
+        samples, failed = on_model_axes(
+            resolve_inputs([dataset], binning=opened.binning), opened, scratch / "binned"
+        )
         explanation = explain(opened, samples, dataset, top, sample)
         rows = marker_rows(explanation, top)
         if output:

@@ -59,7 +59,7 @@ class IonLevels:
 
     @classmethod
     def of(cls, dataset: Dataset, only: Sequence[Box] = (), can_be_tested: bool = True) -> "IonLevels":
-        """The ions are the peaks of the spread between the classes' means, `only` near some boxes if given."""
+        """The ions are the peaks of the spread between the class means, `only` near some boxes if given."""
         classes, grid = sorted(set(dataset.labels)), search_grid(dataset)
         are_logarithms = _holds_logarithms(dataset)
         if dataset.binning.may_lack_values:  # a value that was not detected counts as its feature's lowest

@@ -77,7 +77,11 @@ def _sample_named(name: str, dataset: Dataset, title: str) -> Block:
         raise MsimgError(f"{name}: neither a file nor a sample of {title} ({console.some(dataset.ids, 3)})")
     if DATASET_FOLDER.holds(Path(name)):
         raise MsimgError(f"{name}: is a dataset; --sample takes the name of one sample, or a raw file")
-    found = [item for source in resolve_inputs([name], binning=dataset.binning) for item in extract(source, dataset.binning)]
+    found = [
+        item
+        for source in resolve_inputs([name], binning=dataset.binning)
+        for item in extract(source, dataset.binning)
+    ]
     if len(found) != 1:
         raise MsimgError(f"{name}: holds {len(found)} samples; add it to the dataset, and name one of them")
     if found[0].error:

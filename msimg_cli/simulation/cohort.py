@@ -156,7 +156,11 @@ def simulate_run(cohort: Cohort, run: int) -> Scans:
         ]
     )
     intensity *= rng.lognormal(0, 0.08, len(intensity))
-    mz = (mz * (1 + rng.normal(0, cohort.mass_error_ppm * 1e-6, len(mz)))).astype(np.float32).astype(np.float64)
+    mz = (
+        (mz * (1 + rng.normal(0, cohort.mass_error_ppm * 1e-6, len(mz))))
+        .astype(np.float32)
+        .astype(np.float64)
+    )
 
     seen = np.flatnonzero((intensity > _DETECTION_LIMIT) & (mz >= cohort.mz_min) & (mz < cohort.mz_max))
     order = seen[np.argsort(scan[seen] * cohort.mz_max + mz[seen])]

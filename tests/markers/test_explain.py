@@ -214,7 +214,9 @@ def test_a_feature_has_its_own_place_and_no_false_fold_change(msimg, explain, tm
     matrix = np.log2(matrix) if logarithms else matrix
     matrix[::9, 3] = 0  # missing
     first = explain(*feature_study(msimg, tmp_path, matrix))[0]
-    assert [first[name] for name in ("mz_min", "mz_max", "mz_apex", "rt_apex_s")] == ["335.25"] * 3 + ["607.0"]
+    assert [first[name] for name in ("mz_min", "mz_max", "mz_apex", "rt_apex_s")] == ["335.25"] * 3 + [
+        "607.0"
+    ]
     if logarithms:
         assert (first["fold_change"], float(first["difference"])) == ("", pytest.approx(2, abs=0.3))
     else:
