@@ -82,9 +82,12 @@ class Grid:
 
             return pool(sample, self.row_step, self.column_step, dataset.binning.n_rows)
         points = points_of(sample, dataset)
+        return self.summed(points, points.values).astype(np.float32)
+
+    def summed(self, points: Points, weights: np.ndarray) -> np.ndarray:
         cells = np.repeat(points.rows // self.row_step * self.shape[1], np.diff(points.offsets))
-        sums = np.bincount(cells + points.columns // self.column_step, points.values, math.prod(self.shape))
-        return sums.astype(np.float32).reshape(self.shape)
+        cells += points.columns // self.column_step
+        return np.bincount(cells, weights, math.prod(self.shape)).reshape(self.shape)
 
     def slices(self, box: Box) -> tuple[slice, slice]:
         """The cells that `box` touches."""

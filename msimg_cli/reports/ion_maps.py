@@ -1,6 +1,5 @@
 """A run as a picture of time × m/z."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -33,4 +32,4 @@ def grid_extent(grid: Grid, binning: Binning) -> Extent:
 
 
 def summed_image(grid: Grid, points: Points, weights: np.ndarray) -> np.ndarray:
-    return np.bincount(grid.cells(points), weights, math.prod(grid.shape)).reshape(grid.shape)
+    return grid.summed(points, weights)
