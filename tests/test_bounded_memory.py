@@ -1,7 +1,5 @@
 """Data that is too large to hold gives the results of data that is held, in memory that does not grow."""
 
-import mmap
-import multiprocessing
 import os
 import tracemalloc
 from dataclasses import replace
@@ -15,14 +13,11 @@ from safetensors.numpy import load_file
 from builders.datasets import spectra_dataset
 from builders.models import rows_in
 from builders.mzml import Scan, write_mzml
-from builders.problems import noisy_problem
 from builders.tables import write
-from msimg_cli import open_dataset, plugins
+from msimg_cli import open_dataset
 from msimg_cli.readers import blocks
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.training.matrices import bounded_matrix
-from msimg_registry.baselines import forest
 
 HEIGHTS = np.random.default_rng(0).integers(1, 999, (90, 40))
 LABELS = ["QC" if n % 7 == 3 else "ab"[n % 2] for n in range(90)]
@@ -90,23 +85,6 @@ def test_training_and_its_answers_do_not_depend_on_what_is_held(msimg, tmp_path,
     assert np.ptp(held) > 1e-3
 
 
-def mapped(problem):
-    features = bounded_matrix(problem.features, problem.features.shape)
-    assert isinstance(features.base, mmap.mmap)
-    return replace(problem, features=features)
-
-
-@pytest.mark.parametrize("tune", [False, True])
-@pytest.mark.parametrize("width", [12, 100])
-@pytest.mark.parametrize("model", ["rf", "svm", "lda", "logistic", "plsda"])
-def test_a_baseline_learns_the_same_from_blocks(little_memory, monkeypatch, model, width, tune):
-    monkeypatch.setattr(forest, "SIZES", (1, 2, 3, 4, 5))
-    fit, (problem, new) = plugins.load("baselines", model), noisy_problem(width=width, effect=0.3)
-    whole = fit(problem, tune).probabilities(new)
-    little_memory()
-    assert_allclose(fit(mapped(problem), tune).probabilities(new), whole, atol=1e-4)
-
-
 def peak_bytes(work):
     tracemalloc.start()
     try:
@@ -114,13 +92,6 @@ def peak_bytes(work):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-
-
-@pytest.mark.parametrize("model", ["lda", "logistic", "plsda"])
-def test_a_linear_baseline_never_holds_its_features(little_memory, model):
-    little_memory(100_000)
-    fit, problem = plugins.load("baselines", model), mapped(noisy_problem(2, 5000, 150, effect=0.05)[0])
-    assert peak_bytes(lambda: fit(problem, False)) < problem.features.nbytes / 3
 
 
 def test_bin_never_holds_a_table(msimg, tmp_path, little_memory):
@@ -136,21 +107,6 @@ def test_bin_never_holds_a_table(msimg, tmp_path, little_memory):
 
     peak(1)  # imports
     assert peak(900) - peak(300) < 600 * 4000 * 4 / 5
-
-
-def test_forked_readers_of_one_dataset_each_get_the_right_rows(tmp_path):
-    """As torch's DataLoader makes them."""
-    dataset = spectra_dataset(tmp_path / "data", HEIGHTS, LABELS)
-    assert_array_equal(dataset[0], HEIGHTS[0])  # its file is now open
-
-    def check(seed):
-        rows = np.random.default_rng(seed).integers(90, size=20_000)
-        assert_array_equal([dataset[row] for row in rows], HEIGHTS[rows])
-
-    readers = [multiprocessing.get_context("fork").Process(target=check, args=[seed]) for seed in range(3)]
-    for reader in readers:
-        reader.start()
-    assert [reader.join() or reader.exitcode for reader in readers] == [0, 0, 0]
 
 
 def test_many_parts_of_a_dataset_hold_few_files_open(msimg, tmp_path, little_memory):

@@ -1,6 +1,6 @@
 """msimg bin"""
 
-import math
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -15,9 +15,7 @@ def _range(option: str, text: str | None) -> tuple[float, float] | None:
     try:
         low, high = map(float, text.split(":"))
     except ValueError:
-        low = high = math.nan
-    if not 0 <= low < high < math.inf:
-        raise UsageError(f"{option} {text}: give LO:HI, two numbers with the lower first, such as 100:1000")
+        raise UsageError(f"{option} {text}: give LO:HI, two numbers such as 100:1000") from None
     return low, high
 
 
@@ -56,6 +54,13 @@ def run(
             "--profile/--centroid", help="What spectra are, where a file does not say. Default: by spacing."
         ),
     ] = None,
+    mask: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Label a section's pixels by a label image (PNG, TIFF) or by GeoJSON."),
+    ] = None,
+    mask_scale: Annotated[
+        float | None, Option(metavar="N", help="GeoJSON was drawn on an image N times the section's size.")
+    ] = None,
     label_column: options.LabelColumn = "label",
     relabel: options.Relabel = None,
     exclude: options.Exclude = None,
@@ -68,22 +73,14 @@ def run(
     cluster: options.Cluster = None,
 ) -> None:
     """Bin raw files or tables into a dataset, or add them to one."""
-    from msimg_cli import plugins
     from msimg_cli.system import console, parallel
 
     parallel.without_blas_threads()
+    from msimg_cli.datasets.api import POLARITIES, bin_inputs
     from msimg_cli.datasets.building.axes import BinRequest, describe_axes
-    from msimg_cli.datasets.building.build import build_dataset
     from msimg_cli.datasets.inputs.labelling import parse_labelling
-    from msimg_cli.datasets.inputs.resolve import resolve_with_origins
-    from msimg_cli.readers.scans import NEGATIVE, POSITIVE
+    from msimg_cli.datasets.inputs.masks import MaskOptions
 
-    if bin_size is not None and bins is not None:
-        raise UsageError("give --bin-size or --bins, not both")
-    if bin_size is not None and not 0 < bin_size < math.inf:
-        raise UsageError(f"--bin-size {bin_size:g}: give a size above 0")
-    if min_tic is not None and not math.isfinite(min_tic):
-        raise UsageError(f"--min-tic {min_tic:g}: give a number")
     request = BinRequest(
         mode=mode,
         mz_range=_range("--mz", mz),
@@ -91,16 +88,15 @@ def run(
         n_bins=bins,
         rt_range_s=_range("--rt", rt),
         rows=rows,
-        polarity={"positive": POSITIVE, "negative": NEGATIVE, None: None}[polarity],
+        polarity=POLARITIES.get(polarity or ""),
         min_tic=min_tic,
         profile=profile,
-        reader=reader and plugins.canonical_name("readers", reader),
+        reader=reader,
         channel=channel,
         labelling=parse_labelling(label_column, relabel, exclude),
     )
     parallel.configure(jobs, cluster)
-    sources, origins = resolve_with_origins(inputs, request.labelling)
-    built = build_dataset(sources, output, request, force, origins, keep_absent)
+    built = bin_inputs(inputs, output, request, MaskOptions(mask, mask_scale), force, keep_absent)
     count = len(built.entries)
     news = f", {built.n_new:,} newly binned" if built.n_new != count else ""
     failed = f", {len(built.failures):,} failed" if built.failures else ""

@@ -4,12 +4,13 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
 
+from msimg_cli.datasets.inputs.masks import MaskOptions, Section, mask_labels
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.readers.scans import POLARITY_NAMES
 from msimg_cli.reports.figures import colour, legend, picture, short, thousands
 from msimg_cli.reports.ion_maps import MAP_PIXELS, Extent, draw_image, ink
+from msimg_cli.reports.section_plots import draw_section
 from msimg_cli.system.errors import MsimgError
 
 _LINE_POINTS = 4000
@@ -19,11 +20,14 @@ def _places(values: np.ndarray, low: float, high: float, n: int) -> np.ndarray:
     return np.clip((values - low) * (n / (high - low or 1)), 0, n - 1).astype(np.int64)
 
 
-def plot_raw_file(path: Path, reader: str | None, target: Path) -> None:
+def plot_raw_file(path: Path, reader: str | None, target: Path, mask: MaskOptions | None = None) -> None:
     """The file is read twice, first for its extent, so that memory does not grow with it."""
     ends: list[float] = []
+    channel, masked, labels = mask.channel if mask else None, None, []
+    if mask and mask.path:
+        labels = mask_labels(mask.path, masked := Section.read(path, reader, channel), mask.scale)
     scans, pixels, profile = [], [], False
-    for block in read_scans(path, reader):
+    for block in read_scans(path, reader, channel):
         ends += block.mz_extent if len(block.mz) else ()
         scans.append(np.array([block.rt_seconds, block.polarity, block.total_ion_counts()]))
         pixels += [] if block.pixels is None else [block.pixels]
@@ -36,7 +40,7 @@ def plot_raw_file(path: Path, reader: str | None, target: Path) -> None:
     height, width = min(MAP_PIXELS[0], max(len(seconds) // 2, 1)), MAP_PIXELS[1]
     image = np.zeros(height * width)
     tallest: dict[int, np.ndarray] = defaultdict(lambda: np.full(_LINE_POINTS, -np.inf))
-    for block in read_scans(path, reader):
+    for block in read_scans(path, reader, channel):
         for sign in np.unique(block.polarity).tolist():
             own = block.select(block.polarity == sign)
             np.maximum.at(
@@ -49,7 +53,7 @@ def plot_raw_file(path: Path, reader: str | None, target: Path) -> None:
             )
 
     panels = 1 + (len(totals) > 1) + timed
-    with picture(target, 9, 1 + 2.6 * panels) as figure:
+    with picture(target, 9, 1 + 2.6 * panels + 2 * bool(pixels)) as figure:
         figure.suptitle(short(path.name, 80))
         axes = figure.subplots(panels, squeeze=False, height_ratios=[1, 2 if pixels else 1, 2][:panels])[:, 0]
         mz, handles = np.linspace(*extent[:2], _LINE_POINTS), []
@@ -70,19 +74,10 @@ def plot_raw_file(path: Path, reader: str | None, target: Path) -> None:
         if len(tallest) > 1:
             legend(axes[0], handles, [POLARITY_NAMES.get(sign, "polarity not given") for sign in tallest])
         if pixels and len(totals) > 1:
-            _draw_section(axes[1], np.concatenate(pixels), totals)
+            section = masked or Section(np.concatenate(pixels), totals, None)
+            draw_section(axes[1], section, labels, sorted(set(labels) - {""}))
         if timed:
             scans_in_row = np.bincount(_places(seconds, *extent[2:], height), minlength=height)
             means = image.reshape(height, width) / np.maximum(scans_in_row, 1)[:, None]
             draw_image(axes[2], ink(means, 99), extent, cmap="Blues")
             axes[2].set_title("Ion map")
-
-
-def _draw_section(axes: Axes, pixels: np.ndarray, totals: np.ndarray) -> None:
-    first, last = pixels.min(axis=0), pixels.max(axis=0)
-    places = (pixels - first) // (int((last - first).max()) // 2000 + 1)
-    section = np.full(places.max(axis=0)[::-1] + 1, np.nan)
-    section[places[:, 1], places[:, 0]] = totals
-    extent = (first[0] - 0.5, last[0] + 0.5, last[1] + 0.5, first[1] - 0.5)
-    axes.figure.colorbar(axes.imshow(section, extent=extent), ax=axes, pad=0.02)
-    axes.set(title="Total ion count", xlabel="x", ylabel="y")

@@ -23,6 +23,14 @@ def even_columns(mz: np.ndarray, binning: Binning, dtype: type, steps: int = 1) 
     return columns
 
 
+def is_on_axis(mz: np.ndarray, binning: Binning) -> np.ndarray:
+    if binning.grid_start is None or binning.mz_points:
+        return (mz >= binning.mz_min) & (mz < binning.mz_max)
+    first = round((binning.mz_min - binning.grid_start) / binning.bin_size_da)
+    position = (mz - binning.grid_start) / binning.bin_size_da
+    return (position >= first) & (position < first + binning.n_bins) & (mz < binning.mz_max * (1 + 1e-12))
+
+
 def _against_previous(compare: np.ufunc, columns: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Each point's column compared with that of the point before it. False for the first of a scan."""
     found = np.empty(len(columns) + 1, bool)
@@ -34,8 +42,8 @@ def _against_previous(compare: np.ufunc, columns: np.ndarray, offsets: np.ndarra
 def sparse_rows(scans: Scans, binning: Binning) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The count of non-zero cells in each scan's row, then each cell's column, value and m/z in its bin."""
     mz, intensity, offsets = scans.mz, scans.intensity, scans.offsets
-    if scans.mz_extent[0] < binning.mz_min or scans.mz_extent[1] >= binning.mz_max:
-        inside = np.flatnonzero((mz >= binning.mz_min) & (mz < binning.mz_max))
+    if scans.mz_extent[0] <= binning.mz_min or scans.mz_extent[1] >= binning.mz_max:
+        inside = np.flatnonzero(is_on_axis(mz, binning))
         mz, intensity, offsets = mz.take(inside), intensity.take(inside), inside.searchsorted(offsets)
     # The high bits of a place are its column, and the low bits say where in the bin it lies.
     bits = np.iinfo(in_bin_type(binning)).bits

@@ -166,7 +166,7 @@ def _build(
     failures = [*known, *reported(_failures(outcomes))]
     done = [(piece, shard) for piece, shard in outcomes if isinstance(shard, Shard) and shard.facts.digests]
     if not done:
-        raise ReportedError
+        raise ReportedError(failures[0][1])
     if not request.binning:
         cohort_checks.check_polarities(done, kept_facts)
         binning = complete_axes(binning, [*kept_facts, *(shard.facts for _, shard in done)])
@@ -198,7 +198,7 @@ def build_dataset(
     known = reported([(source.sample, source.message) for source in sources if isinstance(source, BadInput)])
     pieces = [piece for source in sources if not isinstance(source, BadInput) for piece in pieces_of(source)]
     if not pieces:
-        raise ReportedError if known else MsimgError("the inputs hold no sample")
+        raise ReportedError(known[0][1]) if known else MsimgError("the inputs hold no sample")
     recover_folder(target, DATASET_FOLDER)
     grows = DATASET_FOLDER.holds(target) and not force
     job = repr((replace(request, labelling=Labelling()), list(map(whole_path, pieces)), grows))

@@ -55,7 +55,8 @@ def covering_axis(
             extents.append((shard.facts.mz_extent[0], shard.facts.mz_extent[1], piece))
         elif not request.mz_range and (missed := inspect_piece(piece, request.reader, request.channel)):
             low, high = missed.mz_extent  # it may have failed only for lying outside the guess
-            extents += [(low, high, None)] * (high < guess.mz_min or low >= guess.mz_max)
+            if not (guess.mz_min <= low < guess.mz_max or guess.mz_min <= high < guess.mz_max):
+                extents.append((low, high, None))
     if request.mz_range or not extents:
         return choose_mz_axis(request, seen, grid)
     low, top = max(0, min(extent[0] for extent in extents)), max(extent[1] for extent in extents)

@@ -63,7 +63,7 @@ def pieces_of(source: Source) -> Sequence[Piece]:
     if isinstance(source, RawFile):
         return [source]
     if isinstance(source, WideTable):
-        step = _spectra_at_once(len(source.mz))
+        step, source = _spectra_at_once(len(source.mz)), replace(source, shared_binning=source.binning)
         parts = (slice(start, start + step) for start in range(0, len(source.samples), step))
         return [replace(source, samples=source.samples[p], intensities=source.intensities[p]) for p in parts]
     return in_pieces(stored_samples(source))

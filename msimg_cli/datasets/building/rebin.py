@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.datasets.building.accumulate import even_columns
+from msimg_cli.datasets.building.accumulate import even_columns, is_on_axis
 from msimg_cli.readers.scans import Scans
 
 _CHUNK_CELLS = 1 << 20
@@ -18,7 +18,7 @@ def columns_of(mz: np.ndarray, binning: Binning) -> np.ndarray:
         columns = np.minimum(np.searchsorted(binning.mz_edges, mz, "right"), binning.n_bins) - 1
     else:
         columns = even_columns(mz, binning, np.int64)
-    columns[(mz < binning.mz_min) | (mz >= binning.mz_max)] = binning.n_bins
+    columns[~is_on_axis(mz, binning)] = binning.n_bins
     return columns
 
 

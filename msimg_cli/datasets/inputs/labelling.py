@@ -60,6 +60,8 @@ def label_from_column(sample: Sample, column: str) -> Sample:
         label = columns.pop(name)
     elif key(column) in STANDARD[:-1]:
         label = sample.column(key(column))
+        if key(column) in ("group", "batch"):  # as MetaboAnalyst names its classes; no split could part them
+            sample = replace(sample, group="") if key(column) == "group" else replace(sample, batch="")
     else:
         known = [name for name in STANDARD[2:-1] if sample.column(name)] + list(columns)
         remedy = f"it has {some(known, 12)}" if known else "labels from a column need a sample sheet"

@@ -19,6 +19,7 @@ from msimg_cli.datasets.inputs.labelling import (
     label_from_column,
     relabelled,
 )
+from msimg_cli.datasets.inputs.masks import MaskOptions, with_masks
 from msimg_cli.datasets.inputs.naming import with_ids
 from msimg_cli.datasets.inputs.sources import (
     BadInput,
@@ -95,10 +96,16 @@ def _origins(
 
 
 def resolve_with_origins(
-    arguments: Sequence[str], labelling: Labelling, binning: Binning | None = None
+    arguments: Sequence[str],
+    labelling: Labelling,
+    binning: Binning | None = None,
+    masks: MaskOptions | None = None,
 ) -> tuple[list[Source], Origins]:
     files = find_input_files(list(_with_stdin(arguments)), binning.feature_names if binning else ())
     sources, sheets, roots = _sources(files, labelling.column, binning)
+    if binning and not masks:
+        masks = MaskOptions(reader=binning.reader, channel=binning.channel)
+    sources, sheets = with_masks(sources, sheets, masks or MaskOptions())
     sources = with_ids(sources, roots)
     check_named_labels({sample.label for source in sources for sample in samples_of(source)}, labelling)
     origins = _origins(files, sources, sheets, labelling)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -35,10 +34,13 @@ class WideTable:
     feature_names: tuple[str, ...] = ()  # of a feature table, where m/z alone does not name a column
     feature_mz: tuple[float | None, ...] = ()  # of each named feature; None where the table does not say
     feature_rt_s: tuple[float | None, ...] = ()
+    shared_binning: Binning | None = None  # so that the parts of a large table need not each make it
 
-    @cached_property
+    @property
     def binning(self) -> Binning:
         """The table's own axis."""
+        if self.shared_binning:
+            return self.shared_binning
         features = {name: getattr(self, name) for name in ("feature_names", "feature_mz", "feature_rt_s")}
         return replace(Binning.of_points(self.mz), **features)
 

@@ -96,7 +96,7 @@ def test_a_damaged_spectrum_among_others_is_not_passed_over(make, text):
 
 
 def test_vendor_files_get_advice_unless_they_were_converted(make):
-    make("d/a.raw", "d/a.mzML", "d/b.raw", "d/c.d/AcqData/log.txt")
+    make("d/a.raw", "d/a.mzML", "d/b.wiff", "d/c.d/AcqData/log.txt")
     sources = resolve("d")
     assert list(map(type, sources)) == [RawFile, BadInput, BadInput]
     assert all("convert it to mzML" in message for message in messages(sources))
