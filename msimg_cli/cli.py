@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import re
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -17,9 +18,8 @@ from msimg_cli.system.errors import MsimgError, ReportedError, UsageError
 COMMANDS = (
     *("demo", "info", "bin", "select-patches", "build-tensors"),
     *("train", "transfer", "cumulate", "baseline", "predict", "evaluate"),
-    *("explain", "sweep", "compare", "plugins", "zoo"),
+    *("explain", "sweep", "compare", "plugins", "zoo", "bundle"),
 )
-_OBJECTS_BETWEEN_COLLECTIONS = 5000  # at Python's own 700, collecting is a tenth of the time of imports
 
 
 def _show_version(asked: bool) -> None:
@@ -62,6 +62,13 @@ def _explain(failure: Exception) -> str | None:
 
     if isinstance(failure, MsimgError):
         return str(failure)
+    if os.name == "nt" and re.search("DLL load failed|Could not find.* module|llvmlite.dll", str(failure)):
+        return (
+            f"{str(failure).splitlines()[0]} Most often MSVCP140.dll is missing; "
+            "install Microsoft's Visual C++ Redistributable (vc_redist.x64.exe)"
+        )
+    if isinstance(failure, PermissionError) and failure.filename and os.name == "nt":
+        return f"{failure.filename}: access is denied; if a program such as Excel has it open, close it"
     if isinstance(failure, OSError):
         return f"{failure.filename}: {failure.strerror}" if failure.filename else str(failure)
     if isinstance(failure, ModuleNotFoundError) and (failure.name or "").split(".")[0] in TRAINING_PACKAGES:
@@ -92,10 +99,11 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a cp1252 console cannot show every label
-            stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # On Windows a pipe would be cp1252, which lacks most letters. There this encoding is UTF-8.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            errors = "surrogateescape" if stream is sys.stdin else "backslashreplace"
+            stream.reconfigure(encoding=sys.getfilesystemencoding(), errors=errors)
     status = run(sys.argv[1:])
     gc.freeze()  # or leaving would search every object of torch and numba for cycles
     sys.exit(status)

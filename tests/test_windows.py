@@ -15,7 +15,7 @@ def cohort(folder, labels=CLASSES, count=6):
     return names
 
 
-def test_a_cp1252_console_survives_any_name_and_files_are_utf8(installed_command, tmp_path):
+def test_pipes_and_files_are_utf8_where_the_system_has_cp1252(installed_command, tmp_path):
     labels = ["sain-é", "β-thal", "腫瘍"]
     cohort(tmp_path / "raw", labels, 18)
     # A file opened without an encoding would be cp1252 on Windows, and is an error here.
@@ -25,20 +25,24 @@ def test_a_cp1252_console_survives_any_name_and_files_are_utf8(installed_command
         "PYTHONWARNINGS": "always::EncodingWarning",
     }
 
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, sent=""):
         ended = subprocess.run(
-            [installed_command, *arguments], capture_output=True, cwd=tmp_path, env=environment
+            [installed_command, *arguments],
+            input=sent.encode(),
+            capture_output=True,
+            cwd=tmp_path,
+            env=environment,
         )
         warned = [
             line for line in ended.stderr.splitlines() if b"EncodingWarning" in line and b"msimg_" in line
         ]
         assert ended.returncode == status and not warned and b"Traceback" not in ended.stderr, ended.stderr
-        return ended.stdout.decode("cp1252")
+        return ended.stdout.decode()
 
     run("bin", "raw", "-o", "données")
     run("baseline", "données", "-o", "modèle", "--model", "lda", "--folds", "2")
-    shown = rows_in(run("predict", "modèle", "raw", "δ.txt", status=1))
-    assert set(column(shown, "label")) == {"sain-é", "\\u03b2-thal", "\\u816b\\u760d", ""}
+    shown = rows_in(run("predict", "modèle", "raw", "-", status=1, sent="δ.txt"))
+    assert set(column(shown, "label")) == {*labels, ""} and shown[-1]["file"] == "δ.txt"
     run("predict", "modèle", "raw", "-o", "rows.csv")
     assert set(column(rows_in((tmp_path / "rows.csv").read_text(encoding="utf-8")), "label")) == set(labels)
 

@@ -45,7 +45,7 @@ def _describe(group: plugins.Group, entry: EntryPoint, rivals: list[EntryPoint],
     return Plugin(kind, name, provider, status)
 
 
-def survey(load: bool) -> list[Plugin]:
+def installed_plugins(load: bool) -> list[Plugin]:
     """Unless `load` is set, no plugin is imported, and only duplicates can be found."""
     return [
         _describe(group, entry, rivals, load)

@@ -11,10 +11,10 @@ def run(
     ] = False,
 ) -> None:
     """List the installed readers, representations, backbones and baselines."""
-    from msimg_cli.commands.plugin_checks import survey
+    from msimg_cli.commands.plugin_checks import installed_plugins
     from msimg_cli.system import console
 
-    found = survey(check)
+    found = installed_plugins(check)
     rows = [(plugin.kind, plugin.name, plugin.provider, plugin.status) for plugin in found]
     console.result_table([("kind", "name", "from", "status" if check else ""), *rows])
     faults = [plugin.fault for plugin in found if plugin.fault]

@@ -1,5 +1,6 @@
 """msimg predict"""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
@@ -20,11 +21,32 @@ def run(
         Literal["csv", "jsonl"] | None, Option(help="Default: jsonl if FILE ends in .jsonl, else csv.")
     ] = None,
     per_scan: Annotated[bool, Option("--per-scan", help="One row for each scan or pixel of a file.")] = False,
-    by_group: Annotated[bool, Option("--by-group", help="One row for each group of the sheet.")] = False,
+    by_group: Annotated[
+        bool, Option("--by-group", help="One row for each group of the sheet or of --group-pattern.")
+    ] = False,
+    group_pattern: Annotated[
+        str | None,
+        Option(
+            metavar="REGEX",
+            help='With --by-group: the part of a sample\'s name in brackets is its group, as in "(.+)_rep".',
+        ),
+    ] = None,
+    page: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Also show the answers on a page that refreshes itself."),
+    ] = None,
     watch: Annotated[
         Path | None,
         Option(metavar="FOLDER", help="Answer each file that arrives here. With -o, a restart carries on."),
     ] = None,
+    sheet: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="With --watch: a sample sheet, whose files may arrive later."),
+    ] = None,
+    replicates: Annotated[
+        int,
+        Option(min=1, metavar="N", help="With --watch and --group-pattern: answer a group at its Nth file."),
+    ] = 1,
     convert: Annotated[
         str | None,
         Option(
@@ -50,36 +72,65 @@ def run(
     from msimg_cli.system import parallel
     from msimg_cli.system.errors import UsageError
 
-    if bool(inputs) == bool(watch):
-        raise UsageError("give either INPUT... or --watch FOLDER")
-    if watch and by_group:
-        raise UsageError("--by-group needs the groups of a sample sheet, which --watch does not have")
-    if not watch and (convert is not None or pattern != "*"):
-        raise UsageError("--convert and --pattern work only with --watch FOLDER")
+    of_watch = convert is not None or sheet or (pattern, settle, replicates) != ("*", 10, 1)
+    for is_so, refusal in [
+        (bool(inputs) == bool(watch), "give either INPUT... or --watch FOLDER"),
+        (
+            of_watch and not watch,
+            "--convert, --pattern, --settle, --sheet and --replicates need --watch FOLDER",
+        ),
+        (per_scan and by_group, "ask for answers either per scan or by group"),
+        (group_pattern is not None and not by_group, "--group-pattern needs --by-group"),
+        (replicates > 1 and group_pattern is None, "--replicates needs --group-pattern"),
+        (page and page.suffix.lower() not in (".html", ".htm"), "--page: name a file that ends in .html"),
+        (page and output and page.resolve() == output.resolve(), "--page and -o need a file each"),
+    ]:
+        if is_so:
+            raise UsageError(refusal)
     parallel.configure(jobs)
     parallel.without_blas_threads()
 
+    from msimg_cli.prediction import name_groups, voting
     from msimg_cli.prediction.api import load_model
     from msimg_cli.prediction.printing import line_writer, write_rows
     from msimg_cli.prediction.rows import Rows
+    from msimg_cli.reports.page import claimed_page
 
+    names = None if group_pattern is None else name_groups.parse_pattern(group_pattern)
     predictor = load_model(model, device)
-    rows = Rows(
-        predictor.classes,
-        format or ("jsonl" if output and output.suffix.lower() == ".jsonl" else "csv"),
-        per_scan,
-    )
-    if watch:
-        from msimg_cli.prediction.answers import Answerer
-        from msimg_cli.prediction.watch.converter import Converter
-        from msimg_cli.prediction.watch.watcher import WatchSettings, watch_folder
+    is_jsonl = output and output.suffix.lower() == ".jsonl"
+    rows = Rows(predictor.classes, format or ("jsonl" if is_jsonl else "csv"), per_scan)
+    with claimed_page(page, predictor.model, force, watch) if page else nullcontext() as shown:
+        if watch:
+            from msimg_cli.prediction.answers import Answerer
+            from msimg_cli.prediction.watch.converter import Converter
+            from msimg_cli.prediction.watch.watcher import WatchSettings, watch_folder
 
-        converter = None if convert is None else Converter.parse(convert)
-        settings = WatchSettings(watch.resolve(), settle, pattern, converter, output and output.resolve())
-        failures = watch_folder(Answerer(predictor.model, per_scan), rows, settings, force)
-    else:
-        with line_writer(output, force) as write:
-            predictions = predictor.stream(inputs or (), per_scan=per_scan, by_group=by_group)
-            failures = write_rows(predictions, rows, write)
+            settings = WatchSettings(
+                watch.resolve(),
+                settle,
+                pattern,
+                converter=None if convert is None else Converter.parse(convert),
+                output=output and output.resolve(),
+                force=force,
+                page=page and page.resolve(),
+                sheet=sheet and sheet.resolve(),
+                by_group=by_group,
+                group_pattern=names,
+                replicates=replicates,
+            )
+            answerer = Answerer(predictor.model, per_scan, keep_summaries=bool(page))
+            failures = watch_folder(answerer, rows, settings, shown)
+        else:
+            with line_writer(output, force) as write:
+                predictions = predictor.stream(inputs or (), per_scan=per_scan, keep_summaries=bool(page))
+                with shown or nullcontext():
+                    predictions = shown.showing(predictions) if shown else predictions
+                    if by_group:
+                        predictions = voting.by_group(
+                            name_groups.with_group(one, names) for one in predictions
+                        )
+                        predictions = shown.showing(predictions, are_groups=True) if shown else predictions
+                    failures = write_rows(predictions, rows, write)
     if failures:
         raise Exit(1)

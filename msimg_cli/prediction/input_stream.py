@@ -6,6 +6,7 @@ from dataclasses import replace
 from io import BufferedReader
 from itertools import groupby
 
+from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.inputs.resolve import paths_in, resolve_inputs
 from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source
 from msimg_cli.datasets.samples import Sample
@@ -25,10 +26,10 @@ def _waiting_lines() -> Iterator[list[str]]:
     yield [rest.decode(sys.stdin.encoding, "surrogateescape")]
 
 
-def _of_line(path: str, files_by_id: dict[str, str]) -> Iterator[Source]:
+def _of_line(path: str, files_by_id: dict[str, str], binning: Binning | None) -> Iterator[Source]:
     """A line stands alone, so that its rows do not depend on which others arrived with it."""
     try:
-        sources = resolve_inputs(["./-" if path == "-" else path])
+        sources = resolve_inputs(["./-" if path == "-" else path], binning=binning)
     except (MsimgError, OSError) as failure:
         sources = [BadInput(Sample(path, file=path), str(failure))]
     for source in sources:
@@ -39,16 +40,16 @@ def _of_line(path: str, files_by_id: dict[str, str]) -> Iterator[Source]:
         yield source
 
 
-def _from_stdin() -> Iterator[list[Source]]:
+def _from_stdin(binning: Binning | None) -> Iterator[list[Source]]:
     files_by_id: dict[str, str] = {}
     for lines in _waiting_lines():
-        yield [source for path in paths_in(lines) for source in _of_line(path, files_by_id)]
+        yield [source for path in paths_in(lines) for source in _of_line(path, files_by_id, binning)]
 
 
-def arriving_sources(arguments: Sequence[str]) -> Iterator[list[Source]]:
+def arriving_sources(arguments: Sequence[str], binning: Binning | None = None) -> Iterator[list[Source]]:
     """The sources in order, in portions. All but stdin is resolved at once, so that a refusal comes first."""
     stretches = [
-        _from_stdin() if is_stdin else iter([resolve_inputs(list(names))])
+        _from_stdin(binning) if is_stdin else iter([resolve_inputs(list(names), binning=binning)])
         for is_stdin, names in groupby(arguments, "-".__eq__)
     ]
     return (portion for stretch in stretches for portion in stretch)

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from msimg_cli.prediction.prediction import Prediction
-from msimg_cli.prediction.rows import SIGNATURES, Rows
+from msimg_cli.prediction.row_files import is_file_of_rows
+from msimg_cli.prediction.rows import Rows
 from msimg_cli.system import console
 from msimg_cli.system.outputs import output_file
 
@@ -30,7 +31,7 @@ def line_writer(output: Path | None, force: bool) -> Iterator[Callable[[str], ob
         yield to_stdout
         return
     with (
-        output_file(output, force, *SIGNATURES) as draft,
+        output_file(output, force, is_file_of_rows) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         yield file.write

@@ -146,7 +146,7 @@ def read_facts(path: Path) -> Json:
         return _read_header(path)[1]
 
 
-def read_arrays(path: Path, with_facts: bool = True, names: Collection[str] = ()) -> tuple[Arrays, Json]:
+def read_arrays(path: Path, names: Collection[str] = ()) -> tuple[Arrays, Json]:
     """A safetensors file's read-only arrays (all, or those of `names` that it has), and its facts."""
     with _undamaged(path):
         stored, facts = _read_header(path)
@@ -174,11 +174,6 @@ def matrix_reader(path: Path, name: str) -> Callable[[int, int], np.ndarray]:
             return _read(path, part, mapped=False)[first - top : stop - top]
 
     return rows
-
-
-def row_reader(path: Path, name: str) -> Callable[[int], np.ndarray]:
-    rows = matrix_reader(path, name)
-    return lambda number: rows(number, number + 1)[0].copy()
 
 
 def copied(arrays: Arrays) -> Arrays:

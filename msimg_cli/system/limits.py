@@ -10,4 +10,5 @@ MAX_RUN_ROWS = 2_000_000
 MAX_SPECTRUM_BINS = 2_000_000
 MAX_PATCH_SIZE = 2048
 MAX_TENSOR_CELLS = 1 << 28
+MAX_ZIPPED_MODEL_BYTES = 8 << 30  # unpacked
 MAX_TABLE_BYTES = 16 << 30  # a table's text, after decompression

@@ -13,7 +13,7 @@ from msimg_cli.system.errors import UsageError
 T = TypeVar("T")
 R = TypeVar("R")
 
-Workers = Literal["threads", "processes", "forks", "none"]
+Workers = Literal["threads", "processes", "none"]
 
 
 @dataclass
@@ -64,10 +64,6 @@ def on_cluster() -> bool:
     return _pool.cluster is not None
 
 
-def forks_are_used() -> bool:
-    return False
-
-
 def _run_with(jobs: int | None, function: Callable[[T], R], item: T) -> R:
     """A Dask worker does not know how many others share its machine, so it takes one core unless told."""
     _pool.jobs = jobs or _jobs_from_environment() or 1
@@ -111,7 +107,7 @@ def spread(
     """
     jobs = min(job_count(), len(items), most or len(items))
     results: Iterator[R]
-    if workers in ("processes", "forks") and (jobs > 1 or on_cluster()):
+    if workers == "processes" and (jobs > 1 or on_cluster()):
         results = _on_processes(function, items, jobs)
     else:
         results = on_threads(function, items, jobs if workers == "threads" else 1)

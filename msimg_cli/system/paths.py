@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-WINDOWS_MOST_CHARACTERS = 260
 _LOCAL, _NETWORK = "\\\\?\\", "\\\\?\\UNC\\"
 
 

@@ -67,6 +67,8 @@ class Hub(ThreadingHTTPServer):
         self.requests = []
         self.received = b""  # every uploaded file
         self.garble = {}  # a file's name, and the function that its content passes through on the way out
+        self.xet_status = None  # if set, ONNX files are said to be on Xet, whose store answers with it
+        self.agents = set()
         self._large = {}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -83,6 +85,13 @@ class Hub(ThreadingHTTPServer):
         if match := re.fullmatch(r"/large/(\w+)", path):
             self._large[match[1]] = body
             return {}, {}
+        self.agents.add(request.headers.get("User-Agent"))
+        if path == "/xet-token":
+            facts = {"casUrl": f"{self.url}/xet", "accessToken": "token", "exp": 2**32}
+            names = "X-Xet-Cas-Url", "X-Xet-Access-Token", "X-Xet-Token-Expiration"
+            return facts, dict(zip(names, facts.values(), strict=True))
+        if path.startswith("/xet/"):
+            raise RefusalError(self.xet_status, "Xet")
         trusted = request.headers.get("Authorization") == f"Bearer {TOKEN}"
         if request.command == "POST" and not trusted:
             raise RefusalError(401, "Unauthorized")
@@ -160,6 +169,8 @@ class Hub(ThreadingHTTPServer):
         if file not in files:
             raise RefusalError(404, "EntryNotFound")
         headers = {"X-Repo-Commit": commit, "ETag": f'"{hashlib.sha256(files[file]).hexdigest()}"'}
+        if self.xet_status and file.endswith(".onnx"):
+            headers |= {"X-Xet-Hash": "ab" * 32, "X-Xet-Refresh-Route": f"{self.url}/xet-token"}
         return self.garble.get(file, bytes)(files[file]), headers
 
 

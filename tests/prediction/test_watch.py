@@ -1,12 +1,25 @@
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
-from builders.models import CLASSES, column, new_spectrum, new_table, rows_in, save_spectrum, spectrum_text
+from builders.models import (
+    CLASSES,
+    column,
+    new_spectrum,
+    new_table,
+    probabilities_in,
+    rows_in,
+    run_quietly,
+    save_spectrum,
+    spectrum_text,
+)
 from msimg_cli import load_model
 from msimg_cli.prediction.answers import Answerer
 from msimg_cli.prediction.rows import Rows
@@ -31,9 +44,8 @@ class Lab:
         self.restart()
 
     def restart(self, format="csv", force=False, **settings):
-        book = ledger.Ledger(Rows(CLASSES, format), self.output, force)
-        settings = WatchSettings(self.folder, SETTLE_S, output=self.output, **settings)
-        self.watcher = Watcher(self.answerer, book, settings, lambda: self.now)
+        settings = WatchSettings(self.folder, SETTLE_S, output=self.output, force=force, **settings)
+        self.watcher = Watcher(self.answerer, Rows(CLASSES, format), settings, None, lambda: self.now)
 
     def after(self, seconds=3 * SETTLE_S):
         """The sample and label of every row, once the watcher has looked for that long."""
@@ -114,7 +126,7 @@ class KilledError(Exception):
 
 @pytest.mark.parametrize("format", ["csv", "jsonl"])
 @pytest.mark.parametrize("share", [0, 0.5, 1])
-@pytest.mark.parametrize("fatal_write", range(4))
+@pytest.mark.parametrize("fatal_write", range(6))
 def test_after_a_kill_in_any_write_no_row_is_repeated_or_skipped(
     lab, monkeypatch, format, share, fatal_write
 ):
@@ -128,7 +140,7 @@ def test_after_a_kill_in_any_write_no_row_is_repeated_or_skipped(
         return lab.output.read_bytes()
 
     lab.restart(format, force=True)
-    expected, append, writes = finished(), ledger._append, iter(range(4))
+    expected, append, writes = finished(), ledger._append, iter(range(6))
     assert expected.count(b"\n") == 6 + (format == "csv")
 
     def dies(path, text):
@@ -154,13 +166,103 @@ def test_the_output_alone_is_enough_to_carry_on(lab):
     assert lab.after() == [("a", "class-01"), ("b", "class-02")]
 
 
-def test_rows_are_never_added_to_another_kind_of_file(lab):
-    with pytest.raises(MsimgError, match="this model's classes"):
-        ledger.Ledger(Rows(["sick", "well"]), lab.output, False)
-    lab.output.write_text("my notes")
-    with pytest.raises(MsimgError, match="not such an output"):
-        lab.restart(force=True)
-    assert lab.output.read_text() == "my notes"
+def test_rows_that_predict_wrote_are_not_repeated(lab, msimg, model, monkeypatch):
+    monkeypatch.chdir(save_spectrum(lab.folder / "a.mzML", new_spectrum(0)).parent)
+    (lab.folder / ".rows.csv.watched").unlink()
+    msimg("predict", model, "a.mzML", "-o", lab.output, "--force")
+    for _ in range(2):
+        lab.restart()
+        assert lab.after() == [("a", "class-01")]
+
+
+def test_a_table_that_grows_adds_only_its_new_rows(lab):
+    for count in 2, 2, 5:
+        header, *lines = new_table(lab.folder / "table.csv", count).read_text().splitlines()
+        with_files = [f"file,{header}", *(f"s{n}.raw,{line}" for n, line in enumerate(lines))]
+        (lab.folder / "table.csv").write_text("\n".join(with_files))
+        lab.restart()
+        assert [label for _, label in lab.after()] == (CLASSES * 2)[:count]
+
+
+def test_rows_that_the_lab_has_taken_away_do_not_come_again(lab):
+    save_spectrum(lab.folder / "a.mzML", new_spectrum(0))
+    lab.after()
+    lab.output.rename(lab.folder / "monday.csv")
+    save_spectrum(lab.folder / "b.mzML", new_spectrum(1))
+    assert lab.after() == [("b", "class-02")]
+    lab.restart()
+    assert lab.after() == [("b", "class-02")]
+
+
+@pytest.mark.parametrize("lost", [".rows.csv.watched", "nothing"])
+def test_another_model_with_the_same_classes_is_turned_away(lab, model, tmp_path, lost):
+    save_spectrum(lab.folder / "a.mzML", new_spectrum(0))
+    lab.after()
+    lab.answerer = Answerer(load_model(shutil.copytree(model, tmp_path / "copy")).model)
+    lab.restart()
+    (lab.folder / lost).unlink(missing_ok=True)
+    run_quietly(
+        "baseline", model.parent / "dataset", "-o", tmp_path / "other", "--model", "lda", "--folds", 2
+    )
+    lab.answerer = Answerer(load_model(tmp_path / "other").model)
+    with pytest.raises(MsimgError, match="another model"):
+        lab.restart()
+    lab.restart(force=True)
+    assert lab.after() == [("a", "class-01")]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "my notes",
+        '{"run": 7, "status": "done"}\n',
+        '{"sample": "a", "file": "a.raw", "label": "x", "confidence": 1, "status": "ok"}',
+        '[\n{"sample": "a", "status": "ok"}\n]\n',
+        "sample,file,label,confidence,status,p_a,p_b,my comment\n",
+        "sample,file,label,confidence,status,p_a,p_b\nchecked on Monday\n",
+    ],
+)
+def test_a_labs_own_file_is_never_replaced(msimg, model, tmp_path, own):
+    (tmp_path / "own.jsonl").write_text(own)
+    for inputs in ["--watch", tmp_path], [tmp_path / "a.txt"]:
+        said = msimg("predict", model, *inputs, "-o", tmp_path / "own.jsonl", "--force", status=1).err
+        assert "not such an output" in said and (tmp_path / "own.jsonl").read_text() == own
+
+
+@pytest.mark.parametrize("place", ["incoming", "."])
+def test_a_group_is_answered_when_its_sheet_is_complete(lab, msimg, model, tmp_path, place):
+    text = "File;Patient ID\na1.mzML;Ann\nb1.mzML;Bo\nday 2\\A2;Ann\n"
+    sheet = tmp_path / place / "sheet.csv"
+    sheet.write_text(text)
+    settings = {"by_group": True, "sheet": None if place == "incoming" else sheet}
+    lab.restart(force=True, **settings)
+    for name, number in ("a1", 0), ("b1", 1):
+        save_spectrum(lab.folder / f"{name}.mzML", new_spectrum(number))
+    assert lab.after() == [("Bo", "class-02")]
+    lab.restart(**settings)
+    save_spectrum(lab.folder / "day 2/a2.mzML", new_spectrum(3))
+    assert lab.after() == [("Bo", "class-02"), ("Ann", "class-01")]
+    (lab.folder / "sheet.csv").write_text(text)
+    at_once = rows_in(msimg("predict", model, lab.folder / "sheet.csv", "--by-group").out)
+    assert rows_in(lab.output.read_text())[::-1] == at_once
+
+
+def test_groups_come_from_a_pattern_in_the_names(lab, msimg, model):
+    settings = {"by_group": True, "group_pattern": re.compile("(.+)_rep"), "replicates": 2}
+    with pytest.raises(MsimgError, match="--by-group"):
+        lab.restart(**settings)
+    lab.restart(force=True, **settings)
+    seen = []
+    for number, name in enumerate(["p1_rep1", "lone", "p2_rep1", "p1_rep2", "p2_rep2", "p1_rep3"]):
+        save_spectrum(lab.folder / f"{name}.mzML", new_spectrum(number))
+        lab.restart(**settings)
+        seen.append(" ".join(sample for sample, _ in lab.after()))
+    assert seen == ["", "lone", "lone", "lone p1", "lone p1 p2", "lone p1 p2 p1"]
+    arguments = lab.folder / "*.mzML", "--by-group", "--group-pattern", "(.+)_rep"
+    last = {row["sample"]: row for row in rows_in(lab.output.read_text())}
+    at_once = rows_in(msimg("predict", model, *arguments).out)
+    np.testing.assert_allclose(probabilities_in(last.values()), probabilities_in(at_once), atol=1e-6)
+    assert "--group-pattern" in msimg("predict", model, "--watch", lab.folder, "--by-group", status=2).err
 
 
 CONVERTER = """

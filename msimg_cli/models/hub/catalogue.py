@@ -60,10 +60,11 @@ def _entry(path: Path, name: str, table: object) -> CatalogueEntry:
 
 def read_catalogue(path: Path) -> dict[str, CatalogueEntry]:
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = path.read_bytes()
+        tables = tomllib.loads(content.decode(json.detect_encoding(content)))
     except ValueError as failure:
         raise MsimgError(
-            f"{path}: not a catalogue in UTF-8 TOML ({failure}); a Windows path goes in single quotes"
+            f"{path}: not a catalogue in TOML ({failure}); a Windows path goes in single quotes"
         ) from None
     return {name.lower(): _entry(path.absolute(), name, table) for name, table in tables.items()}
 

@@ -1,6 +1,8 @@
 """huggingface-hub's calls, with its failures as one line and its downloads checked."""
 
 import logging
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,10 @@ from msimg_cli.system import console
 from msimg_cli.system.errors import MsimgError
 
 _LOG_IN = "set HF_TOKEN or run `hf auth login`"
+
+# The variable is for Xet, which transfers large files. The constant was read from it at import.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+hub.constants.HF_HUB_DISABLE_TELEMETRY = True
 
 
 class UnreachableError(MsimgError):
@@ -46,6 +52,11 @@ def _explain(failure: Exception, address: Address) -> MsimgError | None:
             f"{address}: no hub answers at {hub.constants.ENDPOINT} ({type(failure).__name__}); "
             "check the network and HF_ENDPOINT, or copy a folder from `msimg zoo pull -o`"
         )
+    is_local = isinstance(failure, OSError) and failure.errno is not None  # such as a full disk
+    if isinstance(failure, RuntimeError | OSError | errors.XetDownloadError) and not is_local:  # Xet's kinds
+        cause = re.sub(r"\?\S*", "", " ".join(str(failure).split()))[:150]  # a signed URL is a secret
+        remedy = _LOG_IN if isinstance(failure, PermissionError) else "try again, or set HF_HUB_DISABLE_XET=1"
+        return UnreachableError(f"{address}: the transfer from or to the hub failed ({cause}); {remedy}")
     return None
 
 

@@ -8,21 +8,30 @@ from typing import TYPE_CHECKING
 from msimg_cli.models.model import CONFIG, MODEL_FOLDER, sha256
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.outputs import recover_folder
+from msimg_cli.system.paths import unlimited
 
 if TYPE_CHECKING:
     from msimg_cli.models.hub.catalogue import CatalogueEntry
 
+_LONG_PATH = 200  # characters, past which the paths of its files may be too long for Windows
+
 
 def resolve_model(name: str, refresh: bool = False) -> Path:
-    """The folder of a model named by its path, its catalogue name or `hf://org/repo[@revision]`.
+    """The folder of a model named by its path, a zip file of it, its catalogue name or `hf://org/repo[@revision]`.
 
     A model that was downloaded before comes from the cache, with no network, unless `refresh` is set.
     """
     if "://" in name:
         return _from_hub(name, "", refresh)
     folder = Path(name)
+    if len(str(folder.absolute())) > _LONG_PATH:
+        folder = unlimited(folder)
     if (folder / CONFIG).is_file():
         return folder
+    if folder.suffix.lower() == ".zip" and folder.is_file():
+        from msimg_cli.models.hub.zipped import unzipped
+
+        return unzipped(folder)
     from msimg_cli.models.hub.catalogue import catalogue
 
     if folder.resolve().name:

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msimg_cli.datasets.inputs.discovery import is_fid, is_hidden
-from msimg_cli.readers.choose import companions, is_raw, stem, vendor_advice
+from msimg_cli.readers.choose import companions, is_raw, is_vendor, stem
+from msimg_cli.system.paths import as_typed, unlimited
 
 _NOT_DATA = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock", ".log", ".ini", ".db")
 _COMPANIONS = (".ibd", ".scan", ".timeseries.data")
@@ -24,7 +24,9 @@ class Acquisition:
     @property
     def has_end_mark(self) -> bool:
         """Whether it can be read only once it is complete. Half a text spectrum looks like a whole one."""
-        return self.path.name.lower().removesuffix(".gz").endswith((".mzml", ".mzxml"))
+        name = self.path.name.lower()
+        is_thermo = name.endswith(".raw") and [file.name for file in self.files] == [self.path.name]
+        return is_thermo or name.removesuffix(".gz").endswith((".mzml", ".mzxml"))
 
     def name_in(self, folder: Path) -> str:
         """Its path below `folder`, without endings."""
@@ -34,28 +36,29 @@ class Acquisition:
 
 def look_at(path: Path) -> Acquisition:
     """Raises `OSError` if a file goes away meanwhile."""
+    usual, path = Path(as_typed(str(path))), unlimited(path)
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file())
     else:
         scans = path.with_name(path.name + ".scan")  # SCIEX keeps the spectra beside the .wiff file
         files = [path, *companions(path), *filter(Path.is_file, [scans])]
     facts = [(file.name, found.st_size, found.st_mtime_ns) for file in files for found in [file.stat()]]
-    return Acquisition(path, tuple(files), hashlib.sha256(ascii(facts).encode()).hexdigest()[:16])
+    return Acquisition(usual, tuple(files), hashlib.sha256(ascii(facts).encode()).hexdigest()[:16])
 
 
 def _is_data(path: Path, any_ending: bool) -> bool:
     if any_ending:
         return not path.name.lower().endswith(_NOT_DATA + _COMPANIONS)
-    return is_raw(path) or vendor_advice(path) is not None
+    return is_raw(path) or is_vendor(path)
 
 
 def _paths(folder: Path, any_ending: bool) -> Iterator[Path]:
     """A folder that cannot be listed, or goes away meanwhile, is passed over."""
-    for parent, folders, files in os.walk(folder):
+    for parent, folders, files in os.walk(unlimited(folder)):
         if spectrum := [name for name in files if is_fid(Path(name))]:  # the rest is Bruker's own
             folders[:], files = [], spectrum
         folders[:] = sorted(name for name in folders if not is_hidden(name))
-        for name in [name for name in folders if vendor_advice(Path(parent, name))]:
+        for name in [name for name in folders if is_vendor(Path(parent, name))]:
             folders.remove(name)
             yield Path(parent, name)
         for name in sorted(files):
@@ -64,9 +67,8 @@ def _paths(folder: Path, any_ending: bool) -> Iterator[Path]:
                 yield path
 
 
-def acquisitions(folder: Path, pattern: str, any_ending: bool) -> Iterator[Acquisition]:
-    """Those whose name fits `pattern`. With `any_ending`, also files that only a converter can read."""
+def acquisitions(folder: Path, any_ending: bool) -> Iterator[Acquisition]:
+    """With `any_ending`, also files that only a converter can read."""
     for path in _paths(folder, any_ending):
-        if fnmatchcase(path.name.lower(), pattern.lower()):
-            with suppress(OSError):
-                yield look_at(path)
+        with suppress(OSError):
+            yield look_at(path)

@@ -1,34 +1,55 @@
-"""Which acquisitions have been answered, in a form that outlives a kill at any moment.
+"""What has been answered and which rows have been written, in a form that outlives a kill at any moment.
 
-The output itself says which files have rows, so a row and the record of it cannot disagree. A file of notes
-beside it adds which version of the file they answer, and how many rows that answer has. A note is written
-before its rows, and counts only once the output holds them all.
+A journal beside the output has a line of JSON for each answer, and one for rows before they are written. On a
+restart, rows that the journal has and the output lacks are added. Rows that only the output has, because the
+journal was lost, are not written again.
 """
 
+import base64
 import hashlib
+import io
 import json
 import os
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from msimg_cli.prediction.prediction import Prediction
 from msimg_cli.prediction.printing import to_stdout
-from msimg_cli.prediction.rows import SIGNATURES, Rows
+from msimg_cli.prediction.row_files import is_file_of_rows, read_rows
+from msimg_cli.prediction.rows import Rows
 from msimg_cli.system import console
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.system.outputs import check_file
+from msimg_cli.system.json_files import Json
+
+_START_AGAIN = "choose another name, or add --force to start it again"
 
 
-class _Note(NamedTuple):
-    file: str
+class Answer(NamedTuple):
+    """To one acquisition."""
+
     version: str
-    content: str  # a hash of what was read from it
-    rows_before: int  # that the output had for this file
-    rows_after: int
+    time: float  # seconds since 1970
+    predictions: Sequence[Prediction]  # their summaries are bytes, as the page draws them
+
+
+def _to_json(prediction: Prediction) -> Json:
+    summary = prediction.summary
+    return prediction.to_json() | {
+        "summary": None if summary is None else base64.b64encode(summary.data).decode()
+    }
+
+
+def _from_json(stored: Json) -> Prediction:
+    text = stored.pop("summary")
+    summary = np.frombuffer(base64.b64decode(text), np.uint8) if text else None
+    return replace(Prediction.from_json(stored), summary=summary)
 
 
 def _append(path: Path, text: str) -> None:
@@ -53,82 +74,132 @@ def _whole_lines(path: Path) -> bytes:
 
 
 def _cut(path: Path, size: int) -> None:
-    with path.open("ab") as file:
-        if file.tell() > size:
-            file.truncate(size)
+    if path.exists() and path.stat().st_size > size:
+        _append(path, "")  # wait for Excel
+        os.truncate(path, size)
 
 
-def _key(path: Path | str) -> str:
-    """A name as it reads back from the output."""
-    return str(path).encode(errors="backslashreplace").decode()
+def _file_key(file: str) -> str:
+    """The same for a name as it is written and as it reads back from the output."""
+    return os.path.normcase(os.path.abspath(file.encode(errors="backslashreplace").decode()))  # noqa: PTH100
+
+
+def _journal_of(output: Path) -> Path:
+    return output.with_name(f".{output.name}.watched")
+
+
+def is_watched_output(path: Path) -> bool:
+    """Whether it holds only rows of `predict`, or the start of a watcher's first line."""
+    if is_file_of_rows(path):
+        return True
+    start = path.read_bytes() if _journal_of(path).exists() else b"\n"
+    return b"\n" not in start and start.startswith((b'{"sample": ', b"sample,file,"))
 
 
 class Ledger:
-    """Writes rows to `output`, after those of an earlier watch, or to stdout, which starts afresh."""
+    """Writes rows to `output`, after those of an earlier watch, or to stdout, which starts afresh.
 
-    def __init__(self, rows: Rows, output: Path | None, force: bool) -> None:
+    `model` is as in the rows. Rows of another model, or of files among those of groups, are never mixed.
+    """
+
+    def __init__(self, rows: Rows, output: Path | None, force: bool, model: str, by_group: bool) -> None:
+        self.answers: dict[str, Answer] = {}  # by path, the newest last
         self._rows, self._output = rows, output
-        self._counts: Counter[str] = Counter()
-        self._notes: dict[str, _Note] = {}
+        self._terms = {"model": model.rpartition("@")[2], "by_group": by_group}
+        self._written: dict[tuple[str, str], str] = {}  # what the last row for each path and sample answers
+        self._unjournaled: Counter[str] = Counter()
         if output is None:
             to_stdout(rows.header())
         else:
             self._resume(output, force)
 
-    @staticmethod
-    def _notes_of(output: Path) -> Path:
-        return output.with_name(f".{output.name}.watched")
+    def _files_in(self, output: Path, text: str) -> Counter[str]:
+        rows = list(read_rows(io.StringIO(text, newline="")))
+        if text.startswith("{") != (self._rows.format == "jsonl"):
+            raise MsimgError(f"{output}: its rows are not {self._rows.format}; {_START_AGAIN}")
+        columns = [name for name in rows[0] if name != "message"] if rows else self._rows.columns
+        models = {row.get("model", "").rpartition("@")[2] for row in rows} - {"", self._terms["model"]}
+        if (
+            models
+            or columns != self._rows.columns
+            or not (rows or text.strip() == self._rows.header().strip())
+        ):
+            raise MsimgError(
+                f"{output}: has the rows of another model, other options or an earlier msimg; {_START_AGAIN}"
+            )
+        return Counter(_file_key(row["file"]) for row in rows)
 
     def _resume(self, output: Path, force: bool) -> None:
-        cut_short = [b'{"sample": '] if self._notes_of(output).exists() else []  # a first line of JSON
-        check_file(output, True, *SIGNATURES, *cut_short)
         written = b"" if force else _whole_lines(output)
-        noted = _whole_lines(self._notes_of(output)) if written else b""
-        try:
-            self._counts.update(
-                map(_key, self._rows.files_in(written.decode("utf-8-sig"))) if written else ()
-            )
-        except ValueError:
-            raise MsimgError(
-                f"{output}: its rows are not {self._rows.format} with this model's classes; "
-                "choose another name, or add --force to start it again"
-            ) from None
-        for line in noted.splitlines():
-            with suppress(ValueError, TypeError):  # without its note, a file still counts by its rows
-                note = _Note(*json.loads(line))
-                self._notes[note.file] = note
-        _cut(self._notes_of(output), len(noted))
+        journal = _whole_lines(_journal_of(output)) if written else b""
+        present = self._files_in(output, written.decode("utf-8-sig")) if written else Counter()
+        expected: list[tuple[str, str]] = []
+        for line in journal.splitlines():
+            with suppress(
+                ValueError, TypeError, LookupError
+            ):  # its rows still count, and it is answered anew
+                self._replay(json.loads(line), expected)
+        missing = []
+        for file, row in expected:
+            present[file] -= 1
+            missing += [row] if present[file] < 0 else []
+        # A file that has gone may come again with other data.
+        self._unjournaled = Counter({f: n for f, n in present.items() if Path(f.split(";")[0]).exists()})
+        _cut(_journal_of(output), len(journal))
         _cut(output, len(written))
-        if not written:
-            _append(output, self._rows.header())
+        if not journal:
+            self._note({"terms": self._terms})
+        _append(output, "".join(missing) if written else self._rows.header())
 
-    def has(self, path: Path, version: str) -> bool:
-        file = _key(path)
-        count = self._counts[file]
-        if count and file not in self._notes:
-            self._take(_Note(file, version, "", 0, count))
-        note = self._notes.get(file)
-        return note is not None and note.version == version and count >= note.rows_after
+    def _replay(self, note: Json, expected: list[tuple[str, str]]) -> None:
+        """Add the files and lines of the rows that `note` says are in the output to `expected`."""
+        if note.get("terms", self._terms) != self._terms:
+            raise MsimgError(
+                f"{self._output}: was started with another model or choice of --by-group; {_START_AGAIN}"
+            )
+        if "path" in note:
+            self.answers.pop(note["path"], None)
+            predictions = list(map(_from_json, note["predictions"]))
+            self.answers[note["path"]] = Answer(note["version"], note["time"], predictions)
+        if note.get("moved"):
+            expected.clear()
+        for path, sample, content, file, line in note.get("rows", ()):
+            self._written[path, sample] = content
+            expected.append((file, line))
 
-    def _take(self, note: _Note) -> None:
-        self._notes[note.file] = note
+    def _note(self, note: Json) -> None:
         if self._output:
-            _append(self._notes_of(self._output), json.dumps(note) + "\n")
+            _append(_journal_of(self._output), json.dumps(note) + "\n")
 
-    def record(self, path: Path, version: str, predictions: Sequence[Prediction]) -> Sequence[Prediction]:
-        """Write the rows that are not there yet, and return them. A file that was only touched has none."""
-        file = _key(path)
-        content = hashlib.sha256(repr([one.digests for one in predictions]).encode()).hexdigest()[:16]
-        count, earlier = self._counts[file], self._notes.get(file)
-        before = min(count, earlier.rows_before) if earlier and earlier.content == content else count
-        self._take(_Note(file, version, content, before, before + len(predictions)))
-        new = predictions[count - before :]
-        if self._output:
-            # The lab may have moved the results away since the last row.
-            header = "" if self._output.exists() else self._rows.header()
-            _append(self._output, header + "".join(map(self._rows.line, new)))
-        else:
+    def has(self, path: str, version: str) -> bool:
+        return path in self.answers and self.answers[path].version == version
+
+    def record(self, path: str, answer: Answer) -> None:
+        self._note({"path": path, **answer._asdict(), "predictions": list(map(_to_json, answer.predictions))})
+        self.answers.pop(path, None)
+        self.answers[path] = answer
+
+    def write(self, due: Iterable[tuple[str, Prediction]]) -> list[Prediction]:
+        """Write and return those that are new for their path, which is empty for a group.
+
+        A file that was only touched has none, and a table that has grown only its new rows.
+        """
+        noted, new = [], []
+        for path, prediction in due:
+            content = hashlib.sha256(repr(prediction.digests).encode()).hexdigest()[:16]
+            if self._written.get((path, prediction.sample)) != content:
+                self._written[path, prediction.sample] = content
+                file = _file_key(prediction.file)
+                noted.append((path, prediction.sample, content, file, self._rows.line(prediction)))
+                if self._unjournaled[file] > 0:
+                    self._unjournaled[file] -= 1
+                else:
+                    new.append(prediction)
+        if self._output is None:
             for prediction in new:
                 to_stdout(self._rows.line(prediction))
-        self._counts[file] += len(new)
+        elif noted:
+            moved = not self._output.exists()  # the lab has taken the results away since the last row
+            self._note({"moved": moved, "rows": noted})
+            _append(self._output, self._rows.header() * moved + "".join(map(self._rows.line, new)))
         return new

@@ -8,20 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 if sys.platform == "win32":
-    import _winapi
-
-    _SHARE_READ, _SHARING_VIOLATION = 1, 32
+    from msimg_cli.system.windows import is_open_for_writing
 
     def being_written(files: Sequence[Path]) -> bool:
-        """A file cannot be opened on terms that forbid writing while somebody may write to it."""
-        for file in files:
-            try:
-                terms = _winapi.GENERIC_READ, _SHARE_READ, 0, _winapi.OPEN_EXISTING, 0, 0
-                _winapi.CloseHandle(_winapi.CreateFile(str(file), *terms))
-            except OSError as failure:
-                if failure.winerror == _SHARING_VIOLATION:
-                    return True
-        return False
+        return any(map(is_open_for_writing, files))
 
 else:
 

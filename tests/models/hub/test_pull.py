@@ -190,3 +190,17 @@ def test_a_model_cannot_name_code_to_run(pushed, predict):
     config["members"][0]["preparation"]["name"] = "builtins:print"
     pushed.commit(pushed.files | {"config.json": json.dumps(sealed(config)).encode()})
     assert "unknown representation 'builtins:print'" in predict(ADDRESS, status=1).err
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_failed_xet_transfer_is_one_line_and_no_telemetry_is_sent(hub, pushed, installed_command, status):
+    hub.xet_status = status
+    hub.agents.clear()
+    variables = {name: value for name, value in os.environ.items() if "HF_HUB_DISABLE" not in name}
+    command = [installed_command, "zoo", "pull", ADDRESS]
+    ended = subprocess.run(command, env=variables, capture_output=True, text=True)
+    said = [line for line in ended.stderr.splitlines() if not line.startswith("downloading")]
+    assert ended.returncode == 1 and len(said) == 1 and f"{ADDRESS}@" in said[0] and "transfer" in said[0]
+    assert any("/xet/" in request for request in hub.requests)
+    assert not any("telemetry" in request for request in hub.requests)
+    assert not any("torch/" in agent for agent in hub.agents)
