@@ -18,7 +18,7 @@ from msimg_cli.system.errors import MsimgError, ReportedError, UsageError
 COMMANDS = (
     *("demo", "info", "bin", "select-patches", "build-tensors"),
     *("train", "transfer", "cumulate", "baseline", "predict", "evaluate"),
-    *("explain", "sweep", "compare", "plugins", "zoo", "bundle"),
+    *("explain", "export", "sweep", "compare", "plugins", "zoo", "bundle"),
 )
 
 

@@ -1,6 +1,6 @@
 """msimg predict"""
 
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
@@ -35,6 +35,12 @@ def run(
         Path | None,
         Option(metavar="FILE.html", help="Also show the answers on a page that refreshes itself."),
     ] = None,
+    map_file: Annotated[
+        Path | None, Option("--map", metavar="FILE.png", help="With --per-scan: draw each section's classes.")
+    ] = None,
+    smooth: Annotated[
+        bool, Option("--smooth", help="With --per-scan: average each pixel with the eight around it.")
+    ] = False,
     watch: Annotated[
         Path | None,
         Option(metavar="FOLDER", help="Answer each file that arrives here. With -o, a restart carries on."),
@@ -80,6 +86,10 @@ def run(
             "--convert, --pattern, --settle, --sheet and --replicates need --watch FOLDER",
         ),
         (per_scan and by_group, "ask for answers either per scan or by group"),
+        (
+            (map_file or smooth) and (watch or not per_scan),
+            "--map and --smooth need --per-scan, and no --watch",
+        ),
         (group_pattern is not None and not by_group, "--group-pattern needs --by-group"),
         (replicates > 1 and group_pattern is None, "--replicates needs --group-pattern"),
         (page and page.suffix.lower() not in (".html", ".htm"), "--page: name a file that ends in .html"),
@@ -90,17 +100,19 @@ def run(
     parallel.configure(jobs)
     parallel.without_blas_threads()
 
-    from msimg_cli.prediction import name_groups, voting
+    from msimg_cli.prediction import voting
     from msimg_cli.prediction.api import load_model
     from msimg_cli.prediction.printing import line_writer, write_rows
     from msimg_cli.prediction.rows import Rows
+    from msimg_cli.prediction.watch import groups
     from msimg_cli.reports.page import claimed_page
 
-    names = None if group_pattern is None else name_groups.parse_pattern(group_pattern)
+    names = None if group_pattern is None else groups.parse_pattern(group_pattern)
     predictor = load_model(model, device)
     is_jsonl = output and output.suffix.lower() == ".jsonl"
     rows = Rows(predictor.classes, format or ("jsonl" if is_jsonl else "csv"), per_scan)
-    with claimed_page(page, predictor.model, force, watch) if page else nullcontext() as shown:
+    with ExitStack() as outputs:
+        shown = outputs.enter_context(claimed_page(page, predictor.model, force, watch)) if page else None
         if watch:
             from msimg_cli.prediction.answers import Answerer
             from msimg_cli.prediction.watch.converter import Converter
@@ -122,15 +134,22 @@ def run(
             answerer = Answerer(predictor.model, per_scan, keep_summaries=bool(page))
             failures = watch_folder(answerer, rows, settings, shown)
         else:
-            with line_writer(output, force) as write:
-                predictions = predictor.stream(inputs or (), per_scan=per_scan, keep_summaries=bool(page))
-                with shown or nullcontext():
-                    predictions = shown.showing(predictions) if shown else predictions
-                    if by_group:
-                        predictions = voting.by_group(
-                            name_groups.with_group(one, names) for one in predictions
-                        )
-                        predictions = shown.showing(predictions, are_groups=True) if shown else predictions
-                    failures = write_rows(predictions, rows, write)
+            predictions = predictor.stream(inputs or (), per_scan=per_scan, keep_summaries=bool(page))
+            if smooth:
+                from msimg_cli.prediction.smoothing import smoothed
+
+                predictions = smoothed(predictions)
+            if map_file:
+                from msimg_cli.reports.section_map import section_map
+
+                drawing = outputs.enter_context(section_map(map_file, predictor.classes, force))
+                predictions = drawing.recorded(predictions)
+            write = outputs.enter_context(line_writer(output, force))
+            if shown:
+                predictions = outputs.enter_context(shown).showing(predictions)
+            if by_group:
+                predictions = voting.by_group(groups.with_group(one, names) for one in predictions)
+                predictions = shown.showing(predictions, are_groups=True) if shown else predictions
+            failures = write_rows(predictions, rows, write)
     if failures:
         raise Exit(1)

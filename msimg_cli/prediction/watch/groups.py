@@ -1,4 +1,4 @@
-"""Which group each file of a watched folder belongs to, and when a group is answered."""
+"""Groups from the names of files or from a changing sheet, and when a watcher answers a group."""
 
 import re
 from collections import Counter
@@ -9,17 +9,33 @@ from pathlib import Path
 from msimg_cli.datasets.inputs.input_files import find_input_files, identity
 from msimg_cli.datasets.inputs.sheets import sheet_sources
 from msimg_cli.datasets.inputs.sources import samples_of
+from msimg_cli.datasets.inputs.table_sources import naming, read_facts
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.datasets.study_facts import with_facts
 from msimg_cli.prediction import voting
-from msimg_cli.prediction.name_groups import with_group
 from msimg_cli.prediction.prediction import Prediction
-from msimg_cli.prediction.row_files import is_file_of_rows
+from msimg_cli.prediction.printing import is_file_of_rows
 from msimg_cli.prediction.watch.acquisitions import Acquisition
 from msimg_cli.system import console
-from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.records import read_sheet
-from msimg_cli.tables.table import is_table, open_table
+from msimg_cli.system.errors import MsimgError, UsageError
+from msimg_cli.tables.table import is_table
+
+
+def parse_pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except re.error as failure:
+        raise UsageError(
+            f'--group-pattern: {failure}; write a regular expression such as "(.+)_rep"'
+        ) from None
+
+
+def with_group(prediction: Prediction, pattern: re.Pattern[str] | None) -> Prediction:
+    """Its group is what the first brackets of `pattern` match in its name, or else all that it matches."""
+    match = pattern and pattern.search(prediction.sample)
+    if not match or prediction.source.group:
+        return prediction
+    return replace(prediction, source=replace(prediction.source, group=match[min(1, match.re.groups)] or ""))
 
 
 def _is_sheet(path: Path) -> bool:
@@ -47,17 +63,13 @@ class Sheets:
 
     def _read(self, sheet: Path) -> list[list[Sample]]:
         """Its samples, with their files looked for beside it, and again in the watched folder."""
-        try:
-            if not _is_sheet(sheet):
-                raise MsimgError("no such sample sheet; it needs the columns `file` and `group`")
-            with open_table(sheet) as table:
-                records = read_sheet(table)
+        facts = read_facts(sheet, []) if _is_sheet(sheet) else None
+        if facts is None or facts.file_column is None:
+            raise MsimgError(f"{sheet}: no such sample sheet, or it has no `file` column; check it")
+        with naming(sheet):
             places = dict.fromkeys([sheet, self._folder / sheet.name])
-            found = (sheet_sources(place, records, "label") for place in places)
+            found = (sheet_sources(place, facts.records, "label") for place in places)
             return [with_facts([one for source in each for one in samples_of(source)]) for each in found]
-        except (MsimgError, KeyError) as failure:
-            cause = "it has no `file` column; add one" if isinstance(failure, KeyError) else failure
-            raise MsimgError(f"{sheet}: {cause}") from None
 
     def _among(self, found: Sequence[Acquisition]) -> list[Path]:
         known, self._is_sheet = self._is_sheet, {}
@@ -68,7 +80,7 @@ class Sheets:
         return [path for (path, _), is_sheet in self._is_sheet.items() if is_sheet]
 
     def refresh(self, found: Sequence[Acquisition]) -> bool:
-        """Read the given sheet, or else those in the folder itself, if any file is new. Says whether it did."""
+        """Read the given sheet, or else those in the folder, if any file is new. Says whether it did."""
         sheets = [self._given] if self._given else self._among(found)
         stamps = [path.stat().st_mtime_ns for path in sheets if path.exists()]
         versions = stamps, [one.path for one in found]

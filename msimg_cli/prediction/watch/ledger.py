@@ -21,8 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from msimg_cli.prediction.prediction import Prediction
-from msimg_cli.prediction.printing import to_stdout
-from msimg_cli.prediction.row_files import is_file_of_rows, read_rows
+from msimg_cli.prediction.printing import is_file_of_rows, read_rows, to_stdout
 from msimg_cli.prediction.rows import Rows
 from msimg_cli.system import console
 from msimg_cli.system.errors import MsimgError

@@ -16,7 +16,7 @@ from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.prediction.answers import Answerer
 from msimg_cli.prediction.prediction import Prediction
-from msimg_cli.prediction.row_files import is_file_of_rows
+from msimg_cli.prediction.printing import is_file_of_rows
 from msimg_cli.prediction.rows import Rows
 from msimg_cli.prediction.watch.acquisitions import Acquisition, acquisitions, look_at
 from msimg_cli.prediction.watch.converter import Converter
@@ -184,7 +184,7 @@ class Watcher:
         # Alone, it is no batch to be corrected.
         sample = replace(listed, id=listed.id or name, file=str(path), batch="")
         if converter is None:
-            return list(self._answerer.predictions(_sources(path, sample, self._answerer.binning)))
+            return list(self._answerer.predictions(_sources(path, sample, self._answerer.model.binning)))
         with tempfile.TemporaryDirectory(prefix="msimg-", ignore_cleanup_errors=True) as folder:
             try:
                 converted = converter.convert(path, Path(folder))
