@@ -31,11 +31,11 @@ def is_on_axis(mz: np.ndarray, binning: Binning) -> np.ndarray:
     return (position >= first) & (position < first + binning.n_bins) & (mz < binning.mz_max * (1 + 1e-12))
 
 
-def _against_previous(compare: np.ufunc, columns: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Each point's column compared with that of the point before it. False for the first of a scan."""
+def _cell_starts(columns: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Whether each point lies in a later column than the one before it, or is the first of its scan."""
     found = np.empty(len(columns) + 1, bool)
-    compare(columns[1:], columns[:-1], out=found[1:-1])
-    found[offsets] = False
+    np.greater(columns[1:], columns[:-1], out=found[1:-1])
+    found[offsets] = True
     return found[:-1]
 
 
@@ -49,26 +49,34 @@ def sparse_rows(scans: Scans, binning: Binning) -> tuple[np.ndarray, np.ndarray,
     bits = np.iinfo(in_bin_type(binning)).bits
     is_narrow = (min(scans.mz_extent[1], binning.mz_max) / binning.bin_size_da + 1) * 2**bits < 2**31
     places = even_columns(mz, binning, np.int32 if is_narrow and binning.mz_min >= 0 else np.int64, 2**bits)
-    columns, in_bin = (places >> bits).astype(np.int32, copy=False), places.astype(in_bin_type(binning))
-    if _against_previous(np.less, columns, offsets).any():
+    is_first = _cell_starts(columns := places >> bits, offsets)
+    repeats = np.flatnonzero(~is_first)
+    if (columns.take(repeats) < columns.take(repeats - 1)).any():
         rows = np.repeat(np.arange(len(scans)), np.diff(offsets))
         order = np.argsort(rows * binning.n_bins + columns, kind="stable")
-        columns, in_bin, intensity = columns.take(order), in_bin.take(order), intensity.take(order)
+        places, intensity = places.take(order), intensity.take(order)
+        is_first = _cell_starts(places >> bits, offsets)
+        repeats = np.flatnonzero(~is_first)
 
-    repeated = _against_previous(np.equal, columns, offsets)
-    repeats, is_first = np.flatnonzero(repeated), ~repeated
-    values, cell_in_bin = intensity[is_first].astype(np.float32, copy=False), in_bin[is_first]
-    if len(repeats):
-        # Only the cells of several points need a sum. Each is a stretch that starts before its repeats.
-        starts = np.flatnonzero(np.diff(repeats, prepend=-2) > 1)
-        points, firsts = np.insert(repeats, starts, repeats[starts] - 1), starts + np.arange(len(starts))
-        cells, weights = repeats[starts] - 1 - starts, intensity.take(points).astype(np.float64)
-        values[cells] = np.add.reduceat(weights, firsts)
-        weights = np.abs(weights) + np.finfo(np.float32).tiny
-        mean = np.add.reduceat(weights * in_bin.take(points), firsts) / np.add.reduceat(weights, firsts)
-        cell_in_bin[cells] = mean + 0.5
-    columns, offsets = columns[is_first], offsets - repeats.searchsorted(offsets)
+    firsts = np.flatnonzero(is_first)
+    values, cell_places = intensity.take(firsts), places.take(firsts)
+    in_bin = cell_places.astype(in_bin_type(binning))
+    if len(repeats):  # only the few cells of several points need a sum
+        owners = repeats - np.arange(1, len(repeats) + 1)
+        is_new = _cell_starts(owners, np.zeros(1, np.int64))
+        cells, ranks, added = (
+            owners.compress(is_new),
+            np.cumsum(is_new) - 1,
+            intensity.take(repeats).astype(float),
+        )
+        sums = values.take(cells) + np.bincount(ranks, added)
+        moments = np.bincount(ranks, added * (places.take(repeats) - cell_places.take(owners)))
+        means = in_bin.take(cells) + moments / np.where(sums == 0, 1, sums) + 0.5
+        values[cells], in_bin[cells] = sums, np.fmin(np.fmax(means, 0), 2**bits - 1)
+    values, columns = (
+        values.astype(np.float32, copy=False),
+        (cell_places >> bits).astype(np.int32, copy=False),
+    )
     if not (filled := values != 0).all():
-        offsets = offsets - np.flatnonzero(~filled).searchsorted(offsets)
-        columns, values, cell_in_bin = columns[filled], values[filled], cell_in_bin[filled]
-    return np.diff(offsets), columns, values, cell_in_bin
+        firsts, columns, values, in_bin = (own.compress(filled) for own in (firsts, columns, values, in_bin))
+    return np.diff(firsts.searchsorted(offsets)), columns, values, in_bin
