@@ -245,7 +245,16 @@ def dataset_of(matrix: np.ndarray, samples: Sequence[Sample], binning: Binning) 
 
 
 def open_dataset(path: str | PathLike[str]) -> Dataset:
-    """Open a folder that `msimg bin` or `msimg build-tensors` wrote."""
+    """Open a folder that `msimg bin` or `msimg build-tensors` wrote.
+
+    >>> from pathlib import Path
+    >>> from msimg_cli import bin_files, open_dataset
+    >>> _ = Path("table.csv").write_text("sample,label,100.5,101.5\\none,case,5,1\\ntwo,control,2,8\\n")
+    >>> _ = bin_files("table.csv", "data")
+    >>> dataset = open_dataset("data")
+    >>> dataset.labels, dataset[1].tolist(), dataset.binning.mz_centers.tolist()
+    (['case', 'control'], [2.0, 8.0], [100.5, 101.5])
+    """
     folder = Path(path)
     recover_folder(folder, DATASET_FOLDER)
     if not (folder / DATASET_FOLDER.marker).is_file():

@@ -112,7 +112,7 @@ def match_features(given: Binning, wanted: Binning) -> FeatureMatch:
     (mz, times), (wanted_mz, wanted_times) = _positions(given), _positions(wanted)
     if np.isnan(mz).all() or np.isnan(wanted_mz).all():
         return FeatureMatch(columns)
-    if np.array_equal([mz, times], [wanted_mz, wanted_times]) and not (columns >= 0).any():
+    if np.array_equal([mz, times], [wanted_mz, wanted_times], equal_nan=True) and (columns < 0).all():
         return FeatureMatch(np.arange(wanted.n_bins))
     expected, reach = _mz_windows(mz, wanted_mz)
     misnamed = (columns >= 0) & (np.abs(mz[columns] - expected) > 3 * reach)

@@ -187,7 +187,9 @@ def _as_run(selection: Selection, read: Iterable[Scans]) -> _Parts:
     ]
     if not any(len(part[1]) for part in parts):
         return {}, {}
-    counts, columns, values, in_bin, times = map(np.concatenate, zip(*parts, strict=True))
+    kinds = list(zip(*parts, strict=True))
+    del parts  # so that a long run is not held twice
+    counts, columns, values, in_bin, times = (np.concatenate(kinds.pop(0)) for _ in range(5))
     offsets = np.append(0, np.cumsum(counts))
     arrays = {"offsets": offsets, "columns": columns, "values": selection.finite(values), "rt_seconds": times}
     timed = times[np.isfinite(times)]

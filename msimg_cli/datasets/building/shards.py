@@ -25,6 +25,7 @@ from msimg_cli.datasets.raw_mz import SUMS
 from msimg_cli.readers.choose import companions
 from msimg_cli.system.arrays import read_arrays, read_facts, write_arrays, write_tiled
 from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.memory import keep_all_freed_memory
 from msimg_cli.system.parallel import on_cluster, spread
 from msimg_cli.system.paths import as_typed
 from msimg_cli.system.tiles import TiledMatrix
@@ -137,6 +138,8 @@ def _write_pack(folder: Path, binning: Binning, files: dict[str, Binned]) -> dic
 
 
 def _write_batch(folder: Path, binning: Binning, batch: Sequence[Task]) -> list[Shard | str]:
+    if binning.mode == "runs":
+        keep_all_freed_memory()  # the next run is as large, and fresh memory would cost a fifth of its time
     if binning.mode != "spectra" or len(batch) < _LEAST_PACKED:
         return [_write(folder, task.name, _binned(task.file, binning)) for task in batch]
     files = [task.file for task in batch]

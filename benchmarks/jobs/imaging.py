@@ -1,0 +1,39 @@
+"""A simulated section of 100,000 pixels, from imzML to a map."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from msimg_cli.simulation.sections import Sections, regions, write_section, write_sections
+from timing import Row, best, msimg, script
+
+RIVAL = Path(__file__).parents[1] / "rivals/map_pyimzml.py"
+TRAINING = Sections(width=32, height=24)
+LARGE = replace(TRAINING, width=400, height=250)
+
+
+def share_right(answers: Path, study: Sections, number: int) -> float:
+    """Of the pixels on the tissue."""
+    truth, called = regions(study, number), np.zeros((study.height, study.width), int)
+    with answers.open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            called[int(row["y"]) - 1, int(row["x"]) - 1] = int(row["label"])
+    return float((called == truth)[truth > 0].mean())
+
+
+def run(folder: Path, large: bool) -> Iterator[Row]:
+    if not large:
+        return
+    data, model, answers = folder / "data", folder / "model", folder / "pixels.csv"
+    msimg("bin", write_sections(folder, TRAINING), "-o", data)
+    msimg("train", data, "-o", model)
+    script(RIVAL, "fit", data, folder / "rival.npz")
+    section = write_section(folder / "large.imzML", LARGE, 5)
+    options = "--per-scan", "--map", folder / "map.png", "-o", answers, "--force"
+    ours = best(lambda: msimg("predict", model, section, *options), 2)
+    theirs = best(lambda: script(RIVAL, "map", folder / "rival.npz", section, folder / "rival.csv"), 2)
+    remark = f"{share_right(answers, LARGE, 5):.1%} of the tissue's pixels are right"
+    yield Row("`predict --map`", "100,000 pixels", ours, "pyimzML and scikit-learn", theirs, 2, remark=remark)
