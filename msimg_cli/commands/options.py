@@ -18,7 +18,10 @@ Inputs = Annotated[
 ]
 DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A dataset folder.")]
 ModelName = Annotated[
-    str, Argument(metavar="MODEL", help="A model folder, a zoo name, or hf://org/repo[@revision].")
+    str,
+    Argument(
+        metavar="MODEL", help="A model folder or a zip file of one, a zoo name, or hf://org/repo[@revision]."
+    ),
 ]
 ModelOutput = Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The model folder to write.")]
 DatasetOutput = Annotated[

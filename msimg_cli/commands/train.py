@@ -6,7 +6,6 @@ from typer import Context, Option
 
 from msimg_cli.commands import options
 from msimg_cli.patches.settings import PatchSettings
-from msimg_cli.system.errors import UsageError
 
 
 def run(
@@ -19,6 +18,12 @@ def run(
     ] = "auto",
     representation: options.Representation = None,
     budget: Annotated[int | None, Option(min=1, metavar="N", help="Candidates that auto may try.")] = None,
+    correct: options.Correct = "auto",
+    target: options.Target = None,
+    positive: options.Positive = None,
+    sensitivity: options.Sensitivity = None,
+    specificity: options.Specificity = None,
+    prevalence: options.Prevalence = None,
     protocol: options.Protocol = None,
     folds: options.Folds = 5,
     repeats: options.Repeats = 10,
@@ -48,7 +53,7 @@ def run(
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
 ) -> None:
-    """Train a classifier, score it on samples that it has not seen, and write a model folder."""
+    """Train a model, score it on samples that it has not seen, and write a model folder."""
     from msimg_cli import plugins
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.evaluation.result import Plan
@@ -58,8 +63,10 @@ def run(
     from msimg_cli.training.job import Job, train_model
     from msimg_cli.training.networks.settings import NetworkSettings
 
-    if budget and backbone.lower() != "auto":
-        raise UsageError("--budget counts the candidates of --backbone auto")
+    plan = Plan(
+        *(protocol, folds, repeats, seed, ignore_groups, group_by, permutations),
+        *(target, positive, sensitivity, specificity, prevalence),
+    )
     parallel.configure(jobs, cluster)
     patch_settings = PatchSettings(
         patches, patch_size, window, intensity_threshold, density_threshold, candidates, min_peaks, rank_by
@@ -70,7 +77,7 @@ def run(
         plugins.RepresentationOptions(patch_settings, align),
         NetworkSettings(head, epochs, batch_size, learning_rate, device, weights),
         budget,
+        correct,
     )
-    plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
     job = Job(open_dataset(dataset), learner, plan, output, force, options.command_line(context))
     print_summary(train_model(job))

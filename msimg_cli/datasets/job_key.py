@@ -11,6 +11,10 @@ def job_key(*things: object) -> str:
     """A text that changes with the content of any dataset or array in `things`, and the repr of the rest."""
     digest = xxhash.xxh3_128(__version__.encode())
     for thing in things:
-        content = (thing.binning, thing.entries, thing.patches) if isinstance(thing, Dataset) else thing
+        content = (
+            (thing.binning, thing.entries, thing.controls, thing.patches)
+            if isinstance(thing, Dataset)
+            else thing
+        )
         digest.update(thing.tobytes() if isinstance(thing, np.ndarray) else ascii(content).encode())
     return digest.hexdigest()

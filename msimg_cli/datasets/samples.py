@@ -15,10 +15,13 @@ class Sample:
     split: str = ""  # "train", "test" or ""
     file: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)  # the sheet's other columns
-    # These three are worked out from the above when a study is made, and are not stored.
+    # These are worked out from the above when a study is made, and are not stored.
     role: str = "sample"  # or "qc" or "blank"
     order: float | None = None  # the place in the run sequence
     value: float | None = None  # the number to predict
+    subjects: tuple[
+        str, ...
+    ] = ()  # every name that its subject has: its group, its patient, a part of its id
 
     def column(self, name: str) -> str:
         """The value in a column of any name, standard or the user's own."""

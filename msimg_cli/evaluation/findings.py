@@ -4,27 +4,58 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.findings_confounding import find_confounders
-from msimg_cli.evaluation.findings_replicates import find_replicates, subject_column
-from msimg_cli.evaluation.folds import regrouped
-from msimg_cli.evaluation.result import Evaluation, Plan
+from msimg_cli.evaluation.result import Evaluation, Plan, Scored, main_score
+from msimg_cli.evaluation.settling import Settled, settle
 from msimg_cli.evaluation.splits import groups_per_class
 from msimg_cli.system.console import some
 from msimg_cli.system.json_files import Json
 
 FEW_GROUPS = 5  # four right of four still leaves a 95 % interval that reaches below a half
 SIGNIFICANCE = 0.05
+_LEAST_REGION = 10  # samples of one class in one group
+_ONE_SECTION = (
+    "All pixels are of one section, so the model was scored on spatial blocks of it, with gaps between them. "
+    "This does not show how it does on another section, patient or day."
+)
 
 
 def find(dataset: Dataset, evaluation: Evaluation, metrics: Json) -> list[Json]:
     """What a reader of `metrics` should know before believing it, gravest first."""
-    labelled = dataset.subset([index for index, label in enumerate(dataset.labels) if label])
-    by_subject = regrouped(labelled, Plan(group_by=subject_column(labelled)))
+    study = settle(dataset, Plan("external"))
+    if evaluation.scored.classes:
+        study = study.subset([index for index, label in enumerate(study.labels) if label])
+    chance = _chance(metrics, evaluation.protocol != "external") or _chance_on_new_batches(metrics)
     return [
-        *find_confounders(by_subject),
-        *find_replicates(labelled, Plan(**metrics.get("plan", {}))),
-        *_small_classes(labelled, metrics),
-        *_chance(metrics, can_shuffle=evaluation.protocol != "external"),
+        *find_confounders(study),
+        *_replicates(study),
+        *([{"kind": "one-section", "message": _ONE_SECTION}] if study.is_one_section else []),
+        *(_small_classes(study, metrics) if evaluation.scored.classes else []),
+        *([] if chance and _tells_classes_within_groups(evaluation.headline) else chance),
     ]
+
+
+def _tells_classes_within_groups(scored: Scored) -> bool:
+    """A few sections give a wide interval, yet each that holds several classes can show that they differ."""
+    if not scored.classes:
+        return False
+    members = np.unique(scored.groups, return_inverse=True)[1]
+    counts, hits = np.zeros((2, members.max() + 1, len(scored.classes)))
+    np.add.at(counts, (members, scored.targets), 1)
+    np.add.at(hits, (members, scored.targets), scored.calls == scored.targets)
+    is_region = counts >= _LEAST_REGION
+    n_regions = is_region.sum(axis=1)
+    found = (is_region * hits / np.maximum(counts, 1)).sum(axis=1)
+    # In each such group, the balanced accuracy must lie at least halfway from chance to 1.
+    is_mixed = n_regions > 1
+    return is_mixed.sum() >= max(2, len(counts) / 2) and bool((found >= (n_regions + 1) / 2)[is_mixed].all())
+
+
+def _replicates(dataset: Settled) -> list[Json]:
+    message = (
+        f"Samples such as {some(dataset.parted, 3)} seem to be replicates, and were not grouped. Replicates "
+        "that count as independent make a score look better and surer than it is."
+    )
+    return [{"kind": "replicates", "message": message}] if dataset.parted else []
 
 
 def _small_classes(dataset: Dataset, metrics: Json) -> list[Json]:
@@ -51,21 +82,31 @@ def _small_classes(dataset: Dataset, metrics: Json) -> list[Json]:
     return findings
 
 
+def _at_chance(scores: Json, reason: str = "") -> str:
+    """A sentence if the interval reaches chance, or there is another `reason` to say so."""
+    key, chance = main_score(scores), scores["chance"]
+    low = scores["intervals"].get(key, [-np.inf])[0]
+    if scores[key] is None or (low > chance + 1e-9 and not reason):
+        return ""
+    reason = reason or f"its 95 % interval reaches down to {low:.3f}"
+    name = "R²" if key == "r2" else "balanced accuracy"
+    return f"{name} of {scores[key]:.3f} cannot be told from chance ({chance:.3f}): {reason}."
+
+
 def _chance(metrics: Json, can_shuffle: bool) -> list[Json]:
-    chance, permutation = metrics["chance"], metrics.get("permutation")
-    low = metrics["intervals"]["balanced_accuracy"][0]
-    advice = " --permutations 100 gives a p-value." if can_shuffle and not permutation else ""
+    permutation, reason = metrics.get("permutation"), ""
     # With under 20 shuffles no result could reach significance, so they cannot overrule the interval.
     if permutation and 1 / (permutation["n"] + 1) < SIGNIFICANCE:
         if permutation["p_value"] <= SIGNIFICANCE:
             return []
         reason = f"shuffled labels do as well (p = {permutation['p_value']:.2g}, {permutation['n']} shuffles)"
-    elif low <= chance + 1e-9:
-        reason = f"its 95 % interval reaches down to {low:.3f}"
-    else:
-        return []
-    message = (
-        f"The balanced accuracy of {metrics['balanced_accuracy']:.3f} cannot be told from chance "
-        f"({chance:.3f}): {reason}.{advice}"
-    )
-    return [{"kind": "chance", "message": message}]
+    advice = " --permutations 100 gives a p-value." if can_shuffle and not permutation else ""
+    sentence = _at_chance(metrics, reason)
+    return [{"kind": "chance", "message": f"The {sentence}{advice}"}] if sentence else []
+
+
+def _chance_on_new_batches(metrics: Json) -> list[Json]:
+    left_out = metrics.get("batches_left_out")
+    # If the main folds left batches out themselves, they have been judged already.
+    sentence = _at_chance(left_out) if left_out and left_out["intervals"] != metrics["intervals"] else ""
+    return [{"kind": "chance", "message": f"With batches left out, the {sentence}"}] if sentence else []

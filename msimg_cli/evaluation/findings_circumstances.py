@@ -1,4 +1,4 @@
-"""How, when and where each sample was measured, from the sheet and from the raw files' headers."""
+"""What else is known of each sample beside its target, from the sheet and from the raw files' headers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,21 +9,27 @@ from typing import Literal
 import numpy as np
 from dateutil import parser
 
-from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.study_facts import ACT, ORDER, cells_of, columns_of, fact_columns, plain_name
+from msimg_cli.evaluation.settling import Settled
 
 Scale = Literal["names", "days", "order", "amount"]
 
-_ACT = "(acquisition|acquired|acq|run|injection|inj|analysis|analytical|measurement|measured|ms|sample)"
 _WHEN = "(date|day|datetime|timestamp|datetimestamp)"
 _PLACE = "(batch|plate|instrument|machine|site|centre|center|hospital|lab|laboratory|operator)"
-# Matched against a column's name in lower case, without spaces or punctuation.
+# Matched against a column's `plain_name`.
 _COLUMNS: tuple[tuple[Scale, re.Pattern[str]], ...] = (
-    ("names", re.compile(f"({_ACT}|extraction|prep|collection)?{_PLACE}(id|no|number|name)?")),
-    ("days", re.compile(f"({_ACT}|collection|sampling)?{_WHEN}|{_WHEN}(of)?{_ACT}")),
+    ("names", re.compile(f"({ACT}|extraction|prep|collection)?{_PLACE}(id|no|number|name)?")),
+    ("days", re.compile(f"({ACT}|collection|sampling)?{_WHEN}|{_WHEN}(of)?{ACT}")),
     ("days", re.compile("(acquired|measured)(at|on)?|(acquisition|acq|injection)time")),
-    ("order", re.compile(f"{_ACT}?(order|sequence)|(run|injection|inj)(no|nr|number|index)|injection")),
+    ("order", re.compile(ORDER)),
 )
-_MISSING = {"", "na", "n/a", "nan", "none", "null", "-", "?", "unknown"}
+# Columns that describe the class itself, or only tell samples apart.
+_NO_CONFOUNDER = re.compile(
+    ".*(label|class|group|diagnos|disease|condition|status|outcome|stage|grade|subtype|phenotype|genotype"
+    "|treatment|species|genus|strain|isolate|histolog|patholog|comment|note|description|file|path|role).*"
+    "|.*(id|name|code)|sample.*|type|x|y|z|no|nr|number|index|row|column1|mask|spot"
+)
+_MOST_LEVELS = 0.5  # of the samples: a column with more names them, and does not sort them
 _DAY_SECOND = re.compile(r"\d\d?[/.-](1[3-9]|[23]\d)[/.-]")
 _DAY_FIRST = re.compile(r"(1[3-9]|[23]\d)[/.-]\d\d?[/.-]")
 _EPOCH = datetime(1970, 1, 1)
@@ -36,10 +42,14 @@ class Circumstance:
     scale: Scale
     texts: np.ndarray  # for each sample; empty where it is not known
     numbers: np.ndarray  # float64, NaN where it is not known; for "days", in days
+    within: np.ndarray | None = None  # a number for each sample: labels are shuffled only among equal ones
+    is_trait: bool = False  # whether it is a fact of the subject, such as age, and not of the measurement
 
 
-def plain_name(column: str) -> str:
-    return re.sub(r"[\W_]", "", column.lower())
+def mid_ranks(numbers: np.ndarray) -> np.ndarray:
+    """From 0.5 to the count less 0.5. Ties share their mean."""
+    ordered = np.sort(numbers)
+    return (np.searchsorted(ordered, numbers) + np.searchsorted(ordered, numbers, "right")) / 2
 
 
 def _days(text: str, month_first: bool) -> float:
@@ -55,13 +65,13 @@ def _numbers(texts: Sequence[str], scale: Scale, month_first: bool) -> np.ndarra
     if scale == "days":
         known = {text: _days(text, month_first) for text in distinct}
     else:  # "inj_012" is the twelfth
-        known = {text: float(re.sub(r"^\D+", "", text).replace(",", ".")) for text in distinct}
+        prefix = r"^\D+" if scale == "order" else "^[<>]"
+        known = {text: float(re.sub(prefix, "", text).replace(",", ".")) for text in distinct}
     return np.array([known.get(text, np.nan) for text in texts])
 
 
-def _readings(column: str, title: str, scale: Scale, cells: Sequence[str]) -> list[Circumstance]:
+def _readings(column: str, title: str, scale: Scale, texts: Sequence[str]) -> list[Circumstance]:
     """One, or two where dates such as 03/04/2024 do not show which is the month."""
-    texts = ["" if cell.strip().lower() in _MISSING else cell.strip() for cell in cells]
     as_names = Circumstance(column, title, "names", np.array(texts), np.full(len(texts), np.nan))
     if scale == "names":
         return [as_names]
@@ -79,15 +89,49 @@ def _readings(column: str, title: str, scale: Scale, cells: Sequence[str]) -> li
     ]
 
 
-def circumstances_of(dataset: Dataset) -> Iterator[Circumstance]:
+def _of_columns(dataset: Settled) -> Iterator[Circumstance]:
+    samples = [entry.sample for entry in dataset.entries]
+    labels, batches = dataset.labels, [sample.batch for sample in samples]
+    columns = {column: cells_of(samples, column) for column in columns_of(samples)}
+    if batches not in columns.values():
+        columns = {"batch": batches, **columns}
+    for column, cells in columns.items():
+        scale = next((scale for scale, name in _COLUMNS if name.fullmatch(plain_name(column))), None)
+        title = "the batch" if column == "batch" else f"the sheet's column {column!r}"
+        if cells == labels or column == dataset.target:  # under --label-column, it is the label itself
+            continue
+        if scale:
+            yield from _readings(column, title, scale, cells)
+        elif not (column in dataset.subject_columns or _NO_CONFOUNDER.fullmatch(plain_name(column))):
+            (trait,) = _readings(column, title, "amount", cells)
+            spells_label = all(
+                label and label.casefold() in cell.casefold()
+                for label, cell in zip(labels, cells, strict=True)
+                if cell
+            )
+            if trait.scale == "amount" or not (spells_label or len(set(cells)) > _MOST_LEVELS * len(cells)):
+                yield replace(trait, is_trait=True)
+
+
+def _order_within_batches(dataset: Settled) -> Iterator[Circumstance]:
+    """An order that starts again in each batch, or runs through all, hides blocks of one class in each."""
+    order, batches = dataset.study.order, np.unique(dataset.study.batches, return_inverse=True)[1]
+    known, shares = np.isfinite(order), np.full(len(order), np.nan)
+    if not (batches.any() and known.any()):
+        return
+    for batch in np.unique(batches[known]):
+        own = known & (batches == batch)
+        shares[own] = mid_ranks(order[own]) / own.sum()
+    texts = np.array([f"{share:.0%} into its batch" if np.isfinite(share) else "" for share in shares])
+    column = fact_columns([entry.sample for entry in dataset.entries]).get("order", "acquired_at")
+    yield Circumstance(column, "the run order within each batch", "order", texts, shares, batches)
+
+
+def circumstances_of(dataset: Settled) -> Iterator[Circumstance]:
     """A sheet's row order is not among them: people sort sheets by class."""
     entries = dataset.entries
-    for column in dict.fromkeys(["batch", *(name for entry in entries for name in entry.sample.columns)]):
-        scale = next((scale for scale, name in _COLUMNS if name.fullmatch(plain_name(column))), None)
-        cells = [entry.sample.column(column) for entry in entries]
-        if scale and cells != dataset.labels:  # under --label-column, the column is the label itself
-            title = "the batch" if column == "batch" else f"the sheet's column {column!r}"
-            yield from _readings(column, title, scale, cells)
+    yield from _order_within_batches(dataset)
+    yield from _of_columns(dataset)
     yield from _readings(
         "acquired_at", "the acquisition date in the raw files", "days", [e.acquired_at for e in entries]
     )

@@ -1,12 +1,12 @@
-"""Whether the label can be told from how a sample was measured, by permutation tests over groups."""
+"""Whether the label can be told from something else that is known, by permutation tests over groups."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.evaluation.findings_circumstances import Circumstance, circumstances_of
+from msimg_cli.evaluation.findings_circumstances import Circumstance, circumstances_of, mid_ranks
+from msimg_cli.evaluation.settling import Settled
 from msimg_cli.system.json_files import Json
 
 _MOST_UNITS = 1500
@@ -16,6 +16,10 @@ _P_LIMIT_APART = 0.035  # four against four
 _P_LIMIT_ONE_EACH = 0.12  # three against three; a batch for each class is confounded at any size
 # Cramér's V of 0.3, squared. In a large cohort a slight imbalance is significant, yet tells little.
 _LEAST_EXCESS = 0.09
+_REMEDIES = {
+    False: "only samples measured in mixed order, under the same conditions, can settle it",
+    True: "samples that are matched in this can settle it",
+}
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # from (shuffles, units) of classes, to one value each
 
@@ -27,39 +31,67 @@ class _Test:
     example: str
 
 
-def find_confounders(dataset: Dataset) -> list[Json]:
-    classes, targets = np.unique(dataset.labels, return_inverse=True)
+def _classes(dataset: Settled) -> np.ndarray:
+    """The labels, or the third in which each value lies."""
+    if not dataset.study.has_values:
+        return np.array(dataset.labels)
+    thirds = (3 * mid_ranks(dataset.study.values) / len(dataset)).astype(int)
+    return np.array([f"{third} {dataset.target}" for third in ("low", "middle", "high")])[thirds]
+
+
+def find_confounders(dataset: Settled) -> list[Json]:
+    classes, targets = np.unique(_classes(dataset), return_inverse=True)
     # One sample stands for each class of each group: replicates share a day without being evidence.
     shuffled = np.random.default_rng(0).permutation(len(dataset))
     firsts = np.unique((dataset.groups * len(classes) + targets)[shuffled], return_index=True)[1]
-    units = dataset.subset(shuffled[np.sort(firsts)][:_MOST_UNITS])
-    findings = (_judge(circumstance, np.array(units.labels)) for circumstance in circumstances_of(units))
+    units = shuffled[np.sort(firsts)][:_MOST_UNITS]
+    subject = dataset.target or "The label"
+    findings = (
+        _judge(own, classes[targets[units]], subject) for own in circumstances_of(dataset.subset(units))
+    )
     return list({finding["column"]: finding for finding in findings if finding}.values())
 
 
-def _judge(circumstance: Circumstance, labels: np.ndarray) -> Json | None:
+def _shuffles(targets: np.ndarray, within: np.ndarray, rounds: int) -> np.ndarray:
+    rng, shuffles = np.random.default_rng(0), np.tile(targets, (rounds, 1))
+    for own in (within == part for part in np.unique(within)):
+        shuffles[:, own] = rng.permuted(shuffles[:, own], axis=1)
+    return shuffles
+
+
+def _judge(circumstance: Circumstance, labels: np.ndarray, subject: str) -> Json | None:
     known = circumstance.texts != ""
     if len(set(circumstance.texts[known])) < 2 or len(set(labels[known])) < 2:
         return None
     classes, targets = np.unique(labels[known], return_inverse=True)
-    rounds = int(np.clip(400_000 // len(targets), 999, 9999))
-    shuffles = np.random.default_rng(0).permuted(np.tile(targets, (rounds, 1)), axis=1)
-    for test in _tests(circumstance, known, targets, classes):
-        observed, null = test.statistic(targets[None])[0], test.statistic(shuffles)
-        p_value = (1 + np.count_nonzero(null >= observed - 1e-9)) / (1 + rounds)
-        if p_value <= test.p_limit and observed - null.mean() >= _LEAST_EXCESS * len(targets):
+    within = np.zeros_like(targets) if circumstance.within is None else circumstance.within[known]
+    for test in _tests(circumstance, known, targets, classes, within):
+        observed = test.statistic(targets[None])[0]
+        # Most circumstances are cleared by a few shuffles, which show how far the statistic lies from chance.
+        if observed - test.statistic(_shuffles(targets, within, 50)).mean() < _LEAST_EXCESS * len(targets):
+            continue
+        null = test.statistic(_shuffles(targets, within, int(np.clip(400_000 // len(targets), 999, 9999))))
+        p_value = float((1 + np.count_nonzero(null >= observed - 1e-9)) / (1 + len(null)))
+        if p_value <= test.p_limit:
             message = (
-                f"The label can be told from {circumstance.title}: {test.example} (p = {p_value:.1g}). "
-                "The model may have learnt this and not the biology; only samples measured in mixed order, "
-                "under the same conditions, can settle it."
+                f"{subject} can be told from {circumstance.title}: {test.example} (p = {p_value:.1g}). "
+                f"The model may have learnt this instead; {_REMEDIES[circumstance.is_trait]}."
             )
-            column = circumstance.column
-            return {"kind": "confounded", "message": message, "column": column, "p_value": float(p_value)}
+            return {
+                "kind": "confounded",
+                "message": message,
+                "column": circumstance.column,
+                "p_value": p_value,
+            }
     return None
 
 
 def _tests(
-    circumstance: Circumstance, known: np.ndarray, targets: np.ndarray, classes: np.ndarray
+    circumstance: Circumstance,
+    known: np.ndarray,
+    targets: np.ndarray,
+    classes: np.ndarray,
+    within: np.ndarray,
 ) -> Iterator[_Test]:
     texts, numbers = circumstance.texts[known], circumstance.numbers[known]
     if circumstance.scale == "names":
@@ -70,7 +102,7 @@ def _tests(
         yield _by_level(np.floor(numbers), days, targets, classes)
     yield _by_rank(numbers, texts, targets, classes)
     if circumstance.scale != "amount":
-        yield _by_neighbours(numbers, targets, len(classes))
+        yield _by_neighbours(numbers + within, targets, len(classes))  # shares of a batch lie below 1
 
 
 def _sums(cells: np.ndarray, n_cells: int, weights: np.ndarray | None = None) -> np.ndarray:
@@ -105,8 +137,7 @@ def _by_level(values: np.ndarray, texts: np.ndarray, targets: np.ndarray, classe
 
 def _by_rank(numbers: np.ndarray, texts: np.ndarray, targets: np.ndarray, classes: np.ndarray) -> _Test:
     """Kruskal and Wallis's H: one class lies earlier or higher than another."""
-    ordered = np.sort(numbers)
-    ranks = (np.searchsorted(ordered, numbers) + np.searchsorted(ordered, numbers, "right")).astype(float)
+    ranks = mid_ranks(numbers)
     ranks = (ranks - ranks.mean()) / (ranks.std() or 1)
     sizes = np.bincount(targets)
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from msimg_cli.models.sample_summaries import outline
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.models.sample_summaries import summarise
+from msimg_cli.steps.memo import each_once
 
 _BASELINE_CELLS, _BLUR_CELLS = 41, 2
 
@@ -19,8 +21,21 @@ def _peaks(cells: np.ndarray) -> np.ndarray:
     return gaussian_filter1d(cells - grey_opening(cells, _BASELINE_CELLS), _BLUR_CELLS)
 
 
-def fingerprints(samples: Iterable[Any], peaks_only: bool = False) -> np.ndarray:
-    """float32 (samples, a few thousand): roots at unit length, so that neither scale nor one ion rules."""
-    outlines = map(outline, samples)
-    roots = np.sqrt(np.maximum(list(map(_peaks, outlines) if peaks_only else outlines), 0))
+def _roots(summaries: Iterable[np.ndarray]) -> np.ndarray:
+    roots = np.sqrt(np.maximum(list(summaries), 0))
     return (roots / np.maximum(np.linalg.norm(roots, axis=1, keepdims=True), 1e-30)).astype(np.float32)
+
+
+def fingerprints(samples: Iterable[Any]) -> np.ndarray:
+    """float32 (samples, a few thousand): roots at unit length, so that neither scale nor one ion rules."""
+    return _roots(map(summarise, samples))
+
+
+def peak_fingerprints(dataset: Dataset) -> np.ndarray:
+    """The same, of the peaks alone."""
+    if dataset.kind != "spectra":
+        return _roots(map(_peaks, each_once(dataset, summarise)))
+    # Centred values and logarithms can be negative throughout.
+    lowest = min(0.0, *(np.median(np.fmin.reduce(block.samples, axis=1)) for block in dataset.blocks()))
+    summaries = (summary for block in dataset.blocks() for summary in summarise(block.samples - lowest))
+    return _roots(summaries if dataset.binning.has_features else map(_peaks, summaries))

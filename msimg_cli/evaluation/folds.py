@@ -1,18 +1,21 @@
 """The three protocols, as lists of who trains, who picks the epoch, and who is scored."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.study import joined_groups
 from msimg_cli.evaluation.result import Plan, Protocol
-from msimg_cli.evaluation.splits import groups_per_class, k_folds, split_off
+from msimg_cli.evaluation.settling import Settled, settle
+from msimg_cli.evaluation.splits import batch_folds, groups_per_class, k_folds, split_off
 from msimg_cli.system.console import note, some, warn
 from msimg_cli.system.errors import MsimgError
 
+regrouped = settle
 TEST_FRACTION = 0.2
+_FEWEST_GROUPS_FOR_VALUES = 5
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,20 @@ class Fold:
     training: np.ndarray
     scored: np.ndarray
     validation: np.ndarray | None = None
+    in_ensemble: bool = False  # under holdout
+    by_batch: bool = False  # whether it was made to leave batches out
     ships: bool = False
 
 
 def classes_of(dataset: Dataset) -> list[str]:
+    """None if a number is to be predicted."""
+    if dataset.study.has_values:
+        return []
     unlabelled = [name for name, label in zip(dataset.ids, dataset.labels, strict=True) if not label]
     if unlabelled:
         raise MsimgError(
             f"{dataset.path}: no label for {some(unlabelled)}; training needs one for every sample, "
-            "so bin again from a sheet with a label column"
+            "so bin again from a sheet with a label column, or predict a number with --target COLUMN"
         )
     classes = sorted(set(dataset.labels))
     if len(classes) < 2:
@@ -43,24 +51,6 @@ def classes_of(dataset: Dataset) -> list[str]:
 
 def protocol_of(dataset: Dataset, plan: Plan) -> Protocol:
     return plan.protocol or cast(Protocol, "holdout" if dataset.has_test_part else "cv")
-
-
-def regrouped(dataset: Dataset, plan: Plan) -> Dataset:
-    """The dataset with the groups that the plan asks for. Identical samples stay together in any case."""
-    if plan.ignore_groups:
-        dataset = dataset.with_samples(lambda sample: replace(sample, group=""))
-    if plan.group_by is None:
-        return dataset
-    known = {"group", "batch", *(name for entry in dataset.entries for name in entry.sample.columns)}
-    column = next((name for name in sorted(known) if name.casefold() == plan.group_by.casefold()), "")
-    values = [entry.sample.column(column) for entry in dataset.entries]
-    if not any(values):
-        raise MsimgError(
-            f"{dataset.path}: --group-by {plan.group_by}: the sheet has no such column, or it is empty"
-        )
-    links = [value or index for index, value in enumerate(values)]
-    groups = dict(zip(dataset.ids, joined_groups(dataset.groups.tolist(), links), strict=True))
-    return dataset.with_samples(lambda sample: replace(sample, group=f"{groups[sample.id]:09}"))
 
 
 def declared_test_part(dataset: Dataset) -> np.ndarray:
@@ -82,22 +72,21 @@ def declared_test_part(dataset: Dataset) -> np.ndarray:
 
 
 def _holdout(dataset: Dataset, plan: Plan, classes: list[str], free: np.ndarray) -> list[Fold]:
-    targets, groups = dataset.targets(classes), dataset.groups
+    targets, groups = dataset.study.strata, dataset.groups
     if dataset.has_test_part:
         test = np.intersect1d(np.flatnonzero(declared_test_part(dataset)), free)
     else:
         test = free[split_off(targets[free], groups[free], TEST_FRACTION, plan.seed)[1]]
     rest = np.setdiff1d(np.arange(len(dataset)), test)
-    untrained = set(classes) - {classes[target] for target in targets[rest]}
-    if untrained:
-        raise MsimgError(
-            f"{dataset.path}: the split leaves no sample of {some(sorted(untrained))} to train on"
-        )
+    if untrained := sorted(set(classes) - {dataset.labels[index] for index in rest}):
+        raise MsimgError(f"{dataset.path}: the split leaves no sample of {some(untrained)} to train on")
+    if not len(rest):
+        raise MsimgError(f"{dataset.path}: the split leaves no sample to train on")
     splits = k_folds(targets[rest], groups[rest], plan.folds, plan.seed)
     return [
-        Fold(f"fold {number}/{len(splits)}", rest[training], test, rest[validation], ships=True)
+        Fold(f"fold {number}/{len(splits)}", rest[training], test, rest[validation], in_ensemble=True)
         for number, (training, validation) in enumerate(splits, 1)
-    ] or [Fold("fold 1/1", rest, test, ships=True)]
+    ] or [Fold("fold 1/1", rest, test, in_ensemble=True)]
 
 
 def _repeat(targets: np.ndarray, groups: np.ndarray, free: np.ndarray, plan: Plan, number: int) -> Fold:
@@ -110,10 +99,16 @@ def _repeat(targets: np.ndarray, groups: np.ndarray, free: np.ndarray, plan: Pla
     return Fold(title, rest[training], test, rest[validation] if len(validation) else None)
 
 
-def plan_folds(dataset: Dataset, plan: Plan, classes: list[str], unscored: np.ndarray) -> list[Fold]:
+def _free(dataset: Dataset, unscored: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(~np.isin(dataset.groups, dataset.groups[np.isin(dataset.digests, unscored)]))
+
+
+def plan_folds(dataset: Settled, plan: Plan, classes: list[str], unscored: np.ndarray) -> list[Fold]:
     """The folds that score. Samples whose digests are `unscored`, and their groups, only ever train."""
-    targets, groups, everyone = dataset.targets(classes), dataset.groups, np.arange(len(dataset))
-    free = np.flatnonzero(~np.isin(groups, groups[np.isin(dataset.digests, unscored)]))
+    targets, groups, everyone = dataset.study.strata, dataset.groups, np.arange(len(dataset))
+    if plan.positive and plan.positive not in classes:
+        raise MsimgError(f"{dataset.path}: --positive {plan.positive}: its classes are {some(classes, 20)}")
+    free = _free(dataset, unscored)
     if len(free) == 0:
         raise MsimgError(
             f"{dataset.path}: the source model has learnt from every sample, so none can score it"
@@ -123,29 +118,64 @@ def plan_folds(dataset: Dataset, plan: Plan, classes: list[str], unscored: np.nd
         folds = _holdout(dataset, plan, classes, free)
     elif protocol == "repeated":
         folds = [_repeat(targets, groups, free, plan, number + 1) for number in range(plan.repeats)]
+    elif dataset.crosses_batches:
+        folds = plan_batch_folds(dataset, plan, [], unscored)
     else:
         splits = k_folds(targets[free], groups[free], plan.folds, plan.seed)
         folds = [
             Fold(f"fold {number}/{len(splits)}", np.setdiff1d(everyone, free[held]), free[held])
             for number, (_, held) in enumerate(splits, 1)
         ]
-    scored = {int(target) for fold in folds for target in targets[fold.scored]}
-    if len(scored) < 2:
+    scored = np.concatenate([everyone[:0], *(fold.scored for fold in folds)])
+    if not classes and (len(set(groups)) < _FEWEST_GROUPS_FOR_VALUES or len(set(scored)) < 2):
+        cause = f"a number needs {_FEWEST_GROUPS_FOR_VALUES} independent samples, and two to test on"
+    elif classes and len(set(targets[scored])) < 2:
         lone = [name for name, n in zip(classes, groups_per_class(targets, groups), strict=True) if n < 2]
         cause = f"{some(lone)} has a single group" if lone else "the test part holds fewer than two classes"
-        raise MsimgError(f"{dataset.path}: cannot be validated: {cause}; add samples from other groups")
-    return folds
+    else:
+        return folds
+    raise MsimgError(f"{dataset.path}: cannot be validated: {cause}; add samples from other groups")
+
+
+def plan_batch_folds(dataset: Dataset, plan: Plan, folds: Sequence[Fold], unscored: np.ndarray) -> list[Fold]:
+    """Folds that leave whole batches out, if those allow it. The test part of holdout `folds` is in none."""
+    used = np.arange(len(dataset))
+    if folds and folds[0].in_ensemble:
+        used = np.setdiff1d(used, folds[0].scored)
+    free = _free(dataset, unscored)
+    splits = batch_folds(dataset.study[used], plan.folds, plan.seed)
+    splits = [(used[rest], np.intersect1d(used[held], free)) for rest, held in splits]
+    if len({dataset.labels[index] for _, held in splits for index in held}) < min(
+        2, len(set(dataset.labels))
+    ):
+        return []
+    return [
+        Fold(f"batch fold {number}/{len(splits)}", rest, held, by_batch=True)
+        for number, (rest, held) in enumerate(splits, 1)
+        if len(held)
+    ]
+
+
+def leave_batches_out(dataset: Dataset, folds: Sequence[Fold]) -> bool:
+    """Whether every scored sample is of a known batch of which its fold has seen nothing."""
+    batches = dataset.study.batches
+    seen = (
+        fold.training if fold.validation is None else np.append(fold.training, fold.validation)
+        for fold in folds
+    )
+    return not any(
+        {"", *batches[own]} & set(batches[fold.scored]) for fold, own in zip(folds, seen, strict=True)
+    )
 
 
 def set_aside(dataset: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
     """The training part and the test part. A split column wins over `fraction`."""
+    dataset = settle(dataset, Plan("external"))
     if dataset.has_test_part:
         is_test = declared_test_part(dataset)
         training, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     else:
-        training, test = split_off(
-            dataset.targets(sorted(set(dataset.labels))), dataset.groups, fraction, seed
-        )
+        training, test = split_off(dataset.study.strata, dataset.groups, fraction, seed)
         if fraction and not len(test):
             note("no group can be spared for a test part")
     if not len(training):

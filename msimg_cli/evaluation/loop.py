@@ -8,11 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.evaluation.folds import Fold, classes_of, plan_folds, protocol_of, regrouped
-from msimg_cli.evaluation.learner import Learner, Task
+from msimg_cli.evaluation.folds import (
+    Fold,
+    classes_of,
+    leave_batches_out,
+    plan_batch_folds,
+    plan_folds,
+    protocol_of,
+)
+from msimg_cli.evaluation.held_out import HeldOut, Predicted
+from msimg_cli.evaluation.learner import Fit, Learner, Task
 from msimg_cli.evaluation.members import save_members
 from msimg_cli.evaluation.result import Evaluation, Plan, Scored
-from msimg_cli.models.calibration import fit_temperature, soften
+from msimg_cli.evaluation.settling import settle
+from msimg_cli.evaluation.splits import inner_folds
+from msimg_cli.models.calibration import Calibration
 from msimg_cli.system.arrays import Arrays, copied, read_arrays, write_arrays
 from msimg_cli.system.console import note, some, warn
 from msimg_cli.system.errors import MsimgError
@@ -21,6 +31,7 @@ from msimg_cli.system.parallel import on_cluster, spread
 
 NO_DIGESTS = np.empty(0, np.uint64)
 _WORK = "work"
+_THRESHOLD_FOLDS = 4
 _Outcome = tuple[Arrays, Json]
 
 
@@ -31,8 +42,9 @@ class _FoldRunner:
     dataset: Dataset
     learner: Learner
     classes: Sequence[str]
-    seed: int
+    plan: Plan
     folder: Path
+    new_batches: bool
 
     def __call__(self, numbered: tuple[int, Fold]) -> _Outcome:
         number, fold = numbered
@@ -41,33 +53,58 @@ class _FoldRunner:
         if result.exists():
             note(f"{fold.title}: done in an earlier try")
         else:
-            work.mkdir(parents=True, exist_ok=True)
-            write_arrays(result, *self._fit(number, fold, work))
+            write_arrays(result, *self._run(number, fold, work))
             shutil.rmtree(work, ignore_errors=True)
         arrays, facts = read_arrays(result)
         return copied(arrays), facts
 
-    def _fit(self, number: int, fold: Fold, work: Path) -> _Outcome:
+    def _run(self, number: int, fold: Fold, work: Path) -> _Outcome:
+        seed = (self.plan.seed * 1009 + number) % 2**31
+        fit, training = self._fit(fold, seed, work)
+        arrays = {}
+        if fold.in_ensemble and fold.validation is not None:
+            arrays = {"own_positions": fold.validation, "own": self._predict(fit, fold, fold.validation)}
+        elif self.plan.sets_threshold and len(fold.scored):
+            arrays = self._within_training(fold, seed, work)
+        if len(fold.scored):
+            arrays["scored"] = self._predict(fit, fold, fold.scored)
+        members = save_members(self.folder, f"fit{number}", fit, training) if fold.ships else []
+        return arrays, {"details": fit.details, "members": [member | {"fit": number} for member in members]}
+
+    def _fit(self, fold: Fold, seed: int, work: Path) -> tuple[Fit, Dataset]:
+        work.mkdir(parents=True, exist_ok=True)
         training = self.dataset.subset(fold.training)
         validation = None if fold.validation is None else self.dataset.subset(fold.validation)
-        seed = (self.seed * 1009 + number) % 2**31
-        fit = self.learner.fit(Task(training, self.classes, seed, fold.title, work, validation))
-        arrays = {}
-        if len(fold.scored):
-            arrays["scored"] = fit.probabilities(self.dataset.subset(fold.scored))
-        if validation and fold.ships:
-            arrays["validation"] = fit.probabilities(validation)
-        if not all(np.isfinite(probabilities).all() for probabilities in arrays.values()):
+        task = Task(training, self.classes, seed, fold.title, work, validation, self.new_batches)
+        return self.learner.fit(task), training
+
+    def _predict(self, fit: Fit, fold: Fold, positions: np.ndarray) -> np.ndarray:
+        """A batch that is left out is predicted whole, as a new one would be, though a part is scored."""
+        shown, batches = positions, self.dataset.study.batches
+        if fold.by_batch:
+            new = set(batches[positions]) - set(batches[fold.training])
+            shown = np.union1d(positions, np.flatnonzero([batch in new for batch in batches]))
+        outputs = fit.probabilities(self.dataset.subset(shown))
+        if not np.isfinite(outputs).all():
             raise MsimgError(f"{fold.title}: {self.learner.name} gave NaN; try a lower --learning-rate")
-        members = save_members(self.folder, f"fit{number}", fit, training) if fold.ships else []
-        return arrays, {"details": fit.details, "members": members}
+        return outputs[np.isin(shown, positions)]
+
+    def _within_training(self, fold: Fold, seed: int, work: Path) -> Arrays:
+        """Held-out predictions for the fold's own training samples, on which its threshold is set."""
+        parts, study = [], self.dataset.study[fold.training]
+        for number, (rest, held) in enumerate(inner_folds(study, _THRESHOLD_FOLDS, seed, fold.by_batch), 1):
+            inner = Fold(f"{fold.title}, threshold {number}", fold.training[rest], fold.training[held])
+            fit, _ = self._fit(inner, seed, work / f"threshold-{number}")
+            parts.append(Predicted(inner.scored, self._predict(fit, inner, inner.scored)))
+        return dict(zip(("own_positions", "own"), Predicted.joined(parts), strict=True)) if parts else {}
+
+
+def _chose_patches(dataset: Dataset, folds: Sequence[Fold]) -> bool:
+    return any(np.isin(dataset.digests[fold.scored], dataset.chooser_digests).any() for fold in folds)
 
 
 def _check_patches(dataset: Dataset, folds: Sequence[Fold]) -> None:
-    if not dataset.patches:
-        return
-    scored = dataset.digests[np.concatenate([fold.scored for fold in folds])]
-    if not np.isin(scored, dataset.chooser_digests).any():
+    if not (dataset.patches and _chose_patches(dataset, folds)):
         return
     if dataset.patches["uses_labels"]:
         raise MsimgError(
@@ -80,19 +117,29 @@ def _check_patches(dataset: Dataset, folds: Sequence[Fold]) -> None:
     )
 
 
-def _scored(dataset: Dataset, classes: list[str], parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Scored:
-    """`parts` are each fold's positions and probabilities. The result is in the dataset's order."""
-    positions, probabilities = map(np.concatenate, zip(*parts, strict=True))
-    folds = np.repeat(np.arange(len(parts)) + 1, [len(part[0]) for part in parts])
-    order = np.argsort(positions, kind="stable")
-    positions = positions[order]
-    entries = [dataset.entries[index] for index in positions]
-    targets, groups = dataset.targets(classes)[positions], dataset.groups[positions]
-    return Scored(classes, entries, targets, groups, folds[order], probabilities[order])
+def _own(arrays: Arrays) -> list[Predicted]:
+    """The predictions that a fold made within its own training part, if it made any."""
+    return [Predicted(arrays["own_positions"], arrays["own"])] if "own" in arrays else []
 
 
-def _temperature(scored: Scored) -> float:
-    return fit_temperature(scored.probabilities, scored.targets, scored.groups)
+def _cross_validated(
+    held_out: HeldOut, folds: Sequence[Fold], outcomes: Sequence[_Outcome]
+) -> tuple[Scored, Calibration]:
+    """The calibrated predictions, and the calibration that all of them together give for new samples."""
+    parts = [
+        Predicted(fold.scored, arrays["scored"]) for fold, (arrays, _) in zip(folds, outcomes, strict=True)
+    ]
+    if held_out.plan.sets_threshold:
+        calibrations = [held_out.calibration(_own(arrays)) for arrays, _ in outcomes]
+    else:
+        calibrations = held_out.from_other_folds(parts, folds[0].by_batch)
+    return held_out.scored(parts, calibrations), held_out.calibration(parts)
+
+
+def _ensemble(held_out: HeldOut, parts: Sequence[Predicted], calibration: Calibration) -> Scored:
+    """The temperature was fitted to single models, so it is applied to each before they are averaged."""
+    mean = np.mean([held_out.calibrated(part, calibration) for part in parts], axis=0)
+    return held_out.scored([Predicted(parts[0].positions, mean)], [replace(calibration, temperature=1.0)])
 
 
 def forget_folds(folder: Path) -> None:
@@ -108,50 +155,62 @@ def evaluate(
     ship: bool = True,
     unscored: np.ndarray = NO_DIGESTS,
 ) -> Evaluation:
-    """Score `learner` and, if asked to `ship`, write the members of its model into `folder`.
+    """Score `learner`. If asked to `ship`, also leave batches out, and write its members into `folder`.
 
     A call that was interrupted resumes from `folder`, so one folder serves one set of arguments.
     """
-    classes, grouped, protocol = classes_of(dataset), regrouped(dataset, plan), protocol_of(dataset, plan)
-    folds = [
-        replace(fold, ships=fold.ships and ship) for fold in plan_folds(grouped, plan, classes, unscored)
-    ]
+    dataset = settle(dataset, plan)
+    classes, protocol = classes_of(dataset), protocol_of(dataset, plan)
+    folds = plan_folds(dataset, plan, classes, unscored)
     _check_patches(dataset, folds)
     learner.check(dataset)
     seen = np.flatnonzero(np.isin(dataset.digests, unscored))
     if len(seen) and ship:
         warn(f"never scored, as an earlier stage learnt from them: {some(dataset.ids[i] for i in seen)}")
-    fits = list(folds)
+    main = [replace(fold, ships=ship and fold.in_ensemble) for fold in folds]
     if ship and protocol != "holdout":
-        fits.append(Fold("final model", np.arange(len(dataset)), np.empty(0, np.int64), ships=True))
+        main.append(Fold("final model", np.arange(len(dataset)), np.empty(0, np.int64), ships=True))
+    by_batch, are_new = plan_batch_folds(dataset, plan, folds, unscored), leave_batches_out(dataset, folds)
+    runner = _FoldRunner(dataset, learner, classes, plan, folder.absolute(), bool(by_batch) or are_new)
+    is_tainted = dataset.patches and dataset.patches["uses_labels"] and _chose_patches(dataset, by_batch)
+    if not ship or is_tainted or (are_new and protocol != "holdout"):
+        by_batch = []
 
-    runner = _FoldRunner(grouped, learner, classes, plan.seed, folder.absolute())
     workers, most = ("processes", None) if on_cluster() else learner.fold_workers(dataset)
-    outcomes = list(spread(runner, list(enumerate(fits, 1)), workers, most=most))
+    outcomes = list(spread(runner, list(enumerate([*main, *by_batch], 1)), workers, most=most))
     if not ship:
         forget_folds(folder)
 
-    parts = [(fold.scored, arrays["scored"]) for fold, (arrays, _) in zip(folds, outcomes, strict=False)]
+    held_out = HeldOut(dataset, classes, dataset.targets(classes) if classes else dataset.study.values, plan)
+    parts = [
+        Predicted(fold.scored, arrays["scored"]) for fold, (arrays, _) in zip(folds, outcomes, strict=False)
+    ]
     if protocol == "holdout":
-        pairs = zip(folds, outcomes, strict=True)
-        held = [
-            (f.validation, a["validation"]) for f, (a, _) in pairs if f.ships and f.validation is not None
-        ]
-        temperature = _temperature(_scored(dataset, classes, held)) if held else 1.0
-        ensemble = soften(np.mean([probabilities for _, probabilities in parts], axis=0), temperature)
-        scored = _scored(dataset, classes, [(folds[0].scored, ensemble)])
+        calibration = held_out.calibration(
+            [own for arrays, _ in outcomes[: len(folds)] for own in _own(arrays)]
+        )
     else:
-        scored = _scored(dataset, classes, parts)
-        temperature = _temperature(scored)
+        scored, calibration = _cross_validated(held_out, folds, outcomes[: len(folds)])
+    left_out = None
+    if by_batch:
+        left_out, for_new_batches = _cross_validated(held_out, by_batch, outcomes[len(main) :])
+        calibration = replace(for_new_batches, threshold=for_new_batches.threshold or calibration.threshold)
+    if protocol == "holdout":
+        scored = _ensemble(held_out, parts, calibration)
+    if ship and not (
+        calibration.threshold if plan.sets_threshold else classes or np.isfinite(calibration.margin)
+    ):
+        raise MsimgError(f"{dataset.path}: too few independent samples to set a threshold or an interval on")
+
     shipped = [facts["members"] for _, facts in outcomes if facts["members"]]
-    members = [member | {"share": member["share"] / len(shipped)} for fit in shipped for member in fit]
-    trained = np.unique(np.concatenate([fit.training for fit in fits]))
+    scored = replace(scored, new_batches=are_new)
     return Evaluation(
         protocol,
         scored,
-        [facts["details"] for _, facts in outcomes],
-        members,
-        temperature,
-        dataset.digests[trained],
-        [] if protocol == "cv" else [_scored(dataset, classes, [part]) for part in parts],
+        [facts["details"] for _, facts in outcomes[: len(main)]],
+        [member | {"share": member["share"] / len(shipped)} for fit in shipped for member in fit],
+        calibration,
+        dataset.digests[np.unique(np.concatenate([fit.training for fit in main]))],
+        [] if protocol == "cv" else [held_out.scored([part], [calibration]) for part in parts],
+        scored if are_new else left_out and replace(left_out, new_batches=True),
     )

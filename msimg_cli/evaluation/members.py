@@ -15,7 +15,7 @@ from msimg_cli.system.json_files import Json
 from msimg_cli.system.outputs import atomic_file
 
 _CHECKED_SAMPLES = 4
-_TOLERANCE = 2e-3  # in a probability
+_TOLERANCE = 2e-3  # in a probability, or as a share of the range of the values
 
 
 def _checked_graph(member: Member, training: Dataset) -> bytes:
@@ -23,7 +23,10 @@ def _checked_graph(member: Member, training: Dataset) -> bytes:
     features = list(prepare(member.preparation, training.subset(some_samples)))
     content = member.classifier.to_onnx()
     gap = np.abs(Graph(content).run(features) - member.classifier.probabilities(features)).max()
-    if not gap <= _TOLERANCE:
+    values = training.study.values
+    if not gap <= (
+        _TOLERANCE * np.ptp(values) + 1e-6 * np.abs(values).max() if training.study.has_values else _TOLERANCE
+    ):
         name = member.classifier.state().settings["name"]
         raise MsimgError(f"the ONNX export of {name} differs from it by {gap:.2g}, so no model was saved")
     return content

@@ -3,25 +3,32 @@
 import csv
 from pathlib import Path
 
+import numpy as np
+
 from msimg_cli.evaluation.result import Scored
 from msimg_cli.models.model import PREDICTIONS
 from msimg_cli.system.csv_files import from_text_cell, write_csv
 
 
 def write_predictions(path: Path, scored: Scored) -> None:
-    header = ["sample", "group", "fold", "truth", "label", "confidence"]
-    rows = [
-        [
-            *(entry.sample.id, entry.sample.group, fold, entry.sample.label),
-            *(scored.classes[probabilities.argmax()], f"{probabilities.max():.6g}"),
-            *(f"{probability:.6g}" for probability in probabilities),
-            f"x{entry.digest}",
+    if scored.classes:
+        header = ["label", "confidence", *(f"p_{name}" for name in scored.classes)]
+        confidence = scored.probabilities[np.arange(len(scored.calls)), scored.calls]
+        texts = [
+            (scored.classes[target], scored.classes[call])
+            for target, call in zip(scored.targets, scored.calls, strict=True)
         ]
-        for entry, fold, probabilities in zip(
-            scored.entries, scored.folds.tolist(), scored.probabilities, strict=True
+        numbers = np.column_stack([confidence, scored.probabilities])
+    else:
+        header, texts = ["value", "lower", "upper"], scored.targets[:, None].tolist()
+        numbers = np.column_stack([scored.probabilities, scored.bounds])
+    rows = (
+        [entry.sample.id, entry.sample.group, fold, *text, *(f"{x:.8g}" for x in own), f"x{entry.digest}"]
+        for entry, fold, text, own in zip(
+            scored.entries, scored.folds.tolist(), texts, numbers.tolist(), strict=True
         )
-    ]
-    write_csv(path, [[*header, *(f"p_{name}" for name in scored.classes), "digest"], *rows])
+    )
+    write_csv(path, [["sample", "group", "fold", "truth", *header, "digest"], *rows])
 
 
 def read_predictions(folder: Path, errors: str = "replace") -> list[dict[str, str]]:

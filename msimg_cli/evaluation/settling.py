@@ -1,5 +1,6 @@
 """Making the study, once for each command: what is predicted, and which samples belong together."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.samples import Sample
+from msimg_cli.datasets.shared_range import shared_axes
+from msimg_cli.datasets.spatial_blocks import spatial_blocks
 from msimg_cli.datasets.study import joined_groups
 from msimg_cli.datasets.study_facts import (
     cells_of,
@@ -16,7 +19,9 @@ from msimg_cli.datasets.study_facts import (
     subject_columns,
     with_facts,
 )
+from msimg_cli.evaluation.replicates import find_replicates, subject_names
 from msimg_cli.evaluation.result import Plan
+from msimg_cli.evaluation.splits import batch_folds
 from msimg_cli.system.console import note, some
 from msimg_cli.system.errors import MsimgError
 
@@ -25,8 +30,12 @@ from msimg_cli.system.errors import MsimgError
 class Settled(Dataset):
     """A dataset whose samples carry their final facts. Its subsets are settled too."""
 
-    group_columns: tuple[str, ...] = ()  # those that the groups came from
-    splits_groups: bool = False  # whether --ignore-groups has parted samples that belong together
+    target: str = ""  # the column of the number to predict
+    subject_columns: tuple[str, ...] = ()  # those that name a sample's subject
+    name_rule: str = ""  # how the subject was read from a sample's id, if it was
+    parted: Sequence[str] = ()  # the ids of a few samples that seem to belong together, and are not grouped
+    is_one_section: bool = False  # whether the groups are spatial blocks of a single imaging section
+    crosses_batches: bool = False  # under --group-by batch: whether subjects recur in the batches
 
 
 def _column(dataset: Dataset, option: str, name: str) -> str:
@@ -82,26 +91,68 @@ def _with_values(dataset: Settled, target: str) -> Settled:
         )
     if lacking:
         note(f"left out, as they have no {column}: {some(lacking)}")
-    return replace(dataset, entries=entries)
+    return replace(dataset, entries=entries, target=column)
 
 
-def _grouped(dataset: Settled, columns: Sequence[str]) -> Settled:
-    """Samples that share a value in any of the columns form a group, named by the first value it has."""
-    samples = [entry.sample for entry in dataset.entries]
-    groups, table = np.arange(len(samples)), [cells_of(samples, column) for column in columns]
-    for cells in table:
-        groups = joined_groups(groups.tolist(), [cell or index for index, cell in enumerate(cells)])
+def _grouped(dataset: Settled, subjects: Sequence[Sequence[str]], batches: Sequence[str] = ()) -> Settled:
+    """Samples that share a subject's name in any list, or one of `batches`, form a group."""
+    lists = [*subjects, batches] if batches else subjects
+    groups = list(range(len(dataset)))
+    for cells in lists:
+        groups = joined_groups(groups, [cell or index for index, cell in enumerate(cells)]).tolist()
     names: dict[int, str] = {}
     used: set[str] = set()
-    for column, cells in zip(columns, table, strict=True):
-        for cell, group in sorted(zip(cells, groups.tolist(), strict=True)):
+    for cells in reversed(lists):
+        for cell, group in sorted(zip(cells, groups, strict=True)):
             if cell and group not in names:
-                names[group] = f"{column} {cell}" if cell in used else cell
+                names[group] = f"{cell} ({group})" if cell in used else cell
                 used.add(cell)
-    named = [
-        replace(one, group=names.get(group, "")) for one, group in zip(samples, groups.tolist(), strict=True)
+    samples = [
+        replace(entry.sample, group=names.get(group, ""), subjects=tuple(filter(None, own)))
+        for entry, group, *own in zip(dataset.entries, groups, *subjects, strict=True)
     ]
-    return replace(_with_samples(dataset, named), group_columns=tuple(columns))
+    return _with_samples(dataset, samples)
+
+
+def _with_groups(dataset: Settled, plan: Plan, columns: list[str]) -> Settled:
+    """Group by `columns`, by what the plan asks for, and by the samples' names if nothing else tells."""
+    samples = [entry.sample for entry in dataset.entries]
+    asked = [_column(dataset, "--group-by", plan.group_by)] if plan.group_by else []
+    batches = [sample.batch for sample in samples]
+    by_batch = bool(asked) and cells_of(samples, asked[0]) == batches
+    asked = [] if by_batch else asked
+    declared = [cells for column in columns if any(cells := cells_of(samples, column))]
+    found = None if declared or asked else find_replicates(dataset)
+    if found and found.rule:
+        declared = [subject_names(found.rule, dataset.ids)]
+    parted = found.example if found and not (found.rule or by_batch) else ()
+    if plan.ignore_groups:
+        parted, declared = parted or _some_replicates(dataset.ids, declared), []
+    elif found and found.rule:
+        note(f"samples named like {some(found.example, 3)} are grouped as replicates of one subject")
+        dataset = replace(dataset, name_rule=found.rule)
+    elif parted and plan.protocol != "external":
+        raise MsimgError(
+            f"{dataset.path}: samples such as {some(parted, 3)} look like replicates, which would inflate "
+            "the score; add a column `group` that names each one's patient, biopsy or colony, or give "
+            "--ignore-groups if they are independent"
+        )
+    dataset = replace(dataset, subject_columns=(*columns, *asked), parted=parted)
+    subjects = [*declared, *(cells_of(samples, column) for column in asked)]
+    grouped = _grouped(dataset, subjects, batches if by_batch else ())
+    is_cv = plan.protocol == "cv" or not (plan.protocol or dataset.has_test_part)
+    if by_batch and is_cv and len(set(grouped.groups)) < min(plan.folds, len(set(batches))):
+        crossed = replace(_grouped(dataset, subjects), crosses_batches=True)
+        return crossed if batch_folds(crossed.study, plan.folds, plan.seed) else grouped
+    return grouped
+
+
+def _some_replicates(ids: Sequence[str], subjects: Sequence[Sequence[str]]) -> list[str]:
+    for cells in subjects:
+        name, count = Counter(filter(None, cells)).most_common(1)[0]
+        if count > 1:
+            return [own for own, cell in zip(ids, cells, strict=True) if cell == name]
+    return []
 
 
 def settle(dataset: Dataset, plan: Plan) -> Settled:
@@ -113,17 +164,20 @@ def settle(dataset: Dataset, plan: Plan) -> Settled:
     if isinstance(dataset, Settled):
         return dataset
     given = [entry.sample for entry in dataset.entries]
+    subjects = subject_columns(given)
     for fact, column in fact_columns(given).items():
-        if column != fact and not (fact == "group" and plan.ignore_groups):
-            note(f"the sheet's column {column!r} is taken as `{fact}`")
+        if fact not in ("group", column):
+            note(f"the sheet's column {column!r} is taken as the {fact}")
+    for column in () if plan.ignore_groups else subjects:
+        note(f"samples that share a value in the sheet's column {column!r} are grouped")
     study = Settled(**{field.name: getattr(dataset, field.name) for field in fields(dataset)})
     study = _with_samples(study, with_facts(given, [entry.acquired_at for entry in dataset.entries]))
     study = _without_controls(study)
-    columns = [] if plan.ignore_groups else [*subject_columns(given), "group"]
-    if plan.group_by:
-        columns.insert(0, _column(study, "--group-by", plan.group_by))
     if plan.target:
         study = _with_values(study, plan.target)
-    grouped = _grouped(study, columns)
-    n_parts = len(set(zip(grouped.groups, study.groups, strict=True)))
-    return replace(grouped, splits_groups=n_parts > len(set(study.groups)))
+    if plan.protocol != "external":
+        training = study.subset(np.flatnonzero(study.study.splits != "test"))
+        study = study.on_axes(shared_axes(training if len(training) else study))
+    study = _with_groups(study, plan, [*subjects, "group"])
+    blocks = None if plan.protocol == "external" or plan.ignore_groups else spatial_blocks(study)
+    return replace(blocks, is_one_section=True) if blocks else study

@@ -9,6 +9,7 @@ from msimg_cli.datasets.study import Study
 Split = tuple[np.ndarray, np.ndarray]  # the positions to train on, and those held out
 _MOST_LOST = 0.25  # of a training part, because its subjects recur in the batches that are held out
 _CROSSED_FOLDS = 3
+_LEAST_TRAINING = 0.1  # of the samples: a model of fewer says nothing about a model of all
 
 
 def groups_per_class(targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -96,10 +97,11 @@ def batch_folds(study: Study, folds: int, seed: int) -> list[Split]:
         shares = k_folds(strata, groups, _CROSSED_FOLDS, seed)
         splits = [split(batch, share) for batch in held_batches(_CROSSED_FOLDS) for _, share in shares]
     n_classes = len(np.unique(classes))
+    least = max(n_classes + 1, 3, _LEAST_TRAINING * len(study))
     splits = [
         (rest, held)
         for rest, held in splits
-        if len(held) and len(rest) > 1 and len(np.unique(classes[rest])) == n_classes
+        if len(held) and len(rest) >= least and len(np.unique(classes[rest])) == n_classes
     ]
     scored = {target for _, held in splits for target in np.unique(classes[held])}
     return splits if len(scored) >= min(2, n_classes) else []

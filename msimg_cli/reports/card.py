@@ -7,7 +7,7 @@ from msimg_cli.reports import wording
 from msimg_cli.system.console import printable
 from msimg_cli.system.json_files import Json
 
-_FRONT_MATTER = "---\nlibrary_name: msimg\ntags:\n- mass-spectrometry\n---"
+_FRONT_MATTER = "---\nlibrary_name: msimg\n{licence}tags:\n- mass-spectrometry\n---"
 # What Markdown, HTML, a table, a formula or an automatic link would act on.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&#!~$@:]|(?<=www)\.", re.IGNORECASE)
 
@@ -43,19 +43,27 @@ def _input(config: Json) -> str:
         rows.append(("Time", f"{binning['rt_min_s']:.0f} to {end:.0f} s, {binning['n_rows']:,} rows"))
     if binning.get("polarity"):
         rows.append(("Polarity", "positive" if binning["polarity"] > 0 else "negative"))
-    rows.append(("Classes", ", ".join(config["classes"])))
+    rows.append(
+        ("Predicts", config["target"]["column"])
+        if "target" in config
+        else ("Classes", ", ".join(config["classes"]))
+    )
     return table(("Input and output", ""), rows)
 
 
 def _scores(metrics: Json) -> list[str]:
-    if "balanced_accuracy" not in metrics:
+    if "intervals" not in metrics:
         return ["This model was not scored."]
     sentences = wording.score_sentence(metrics), wording.basis_sentence(metrics)
     ungrouped = "**Samples of one group stood on both sides of the splits, which inflates the scores.**"
     return [
         as_text(" ".join([*sentences, *wording.check_sentences(metrics)])),
         *([ungrouped] if metrics.get("plan", {}).get("ignore_groups") else []),
-        *(table(rows[0], rows[1:]) for rows in (wording.score_table(metrics), wording.class_table(metrics))),
+        *(
+            table(rows[0], rows[1:])
+            for rows in (wording.score_table(metrics), wording.class_table(metrics))
+            if rows
+        ),
     ]
 
 
@@ -72,9 +80,10 @@ def _limits(metrics: Json) -> list[str]:
 
 
 def _classifier(config: Json, metrics: Json) -> list[str]:
+    noun = "regression model" if "target" in config else "classifier"
     embedded = "**This model's files hold training samples, which any reader can recover.**"
     return [
-        f"# Mass-spectrometry classifier: {as_text(config.get('learner', 'msimg'))}",
+        f"# Mass-spectrometry {noun}: {as_text(config.get('learner', 'msimg'))}",
         "```sh\nmsimg predict MODEL sample.mzML   # MODEL is this folder, or its hf://org/repo address\n```",
         _input(config),
         *("## Scores", *_scores(metrics)),
@@ -86,8 +95,8 @@ def _classifier(config: Json, metrics: Json) -> list[str]:
 def _trunk(config: Json) -> list[str]:
     return [
         f"# Pretrained trunk for mass spectra: {as_text(config['members'][0]['classifier']['name'])}",
-        "The convolutional layers of a network, with no head: it cannot `predict` until it is given one. "
-        "It takes spectra of any length and m/z range.",
+        "Pretrained weights with no classes of their own: they cannot `predict` until they are given "
+        "labelled samples. They take any number of columns and any m/z range.",
         "```sh\nmsimg transfer DATASET --from MODEL -o my-model   # MODEL is this folder, or its name\n```",
     ]
 
@@ -100,11 +109,14 @@ def model_card(config: Json, metrics: Json) -> str:
     ]
     versions = ", ".join(f"{name} {version}" for name, version in config.get("versions", {}).items())
     is_trunk = any(member["onnx"] is None for member in config.get("members", ()))
+    licences = dict.fromkeys(stage["licence"] for stage in config["lineage"] if "licence" in stage)
+    own = re.sub(r"-or-later$|[^\w.-]", "", config["lineage"][-1].get("licence", "").lower())
     parts = [
-        _FRONT_MATTER,
+        _FRONT_MATTER.format(licence=f"license: {own}\n" if own else ""),
         *(_trunk(config) if is_trunk else _classifier(config, metrics)),
         *([config["about"]] if "about" in config else []),
         *("## Training", table(("Stage", "Learner", "Samples", "Classes"), stages)),
+        *(f"It holds pretrained weights that are under the licence {as_text(name)}." for name in licences),
         *([f"Made with {as_text(versions)}."] if versions else []),
     ]
     return "\n\n".join(parts) + "\n"

@@ -27,10 +27,12 @@ def _axes(binning: Binning) -> str:
 
 
 def _classifier(model: Model, metrics: Json) -> str:
-    text = f"The classifier was {model.config['learner']}"
+    text = f"The model was {model.config['learner']}"
     if tried := (metrics.get("details") or [{}])[-1].get("candidates"):
         chosen = some((own["name"] for own in tried if own["share"]), len(tried))
         text += f", which weighed {len(tried)} models on inner folds and in its last fit kept {chosen}"
+    if (correction := (metrics.get("details") or [{}])[-1].get("correction", "none")) != "none":
+        text += f", with batches corrected by {correction.replace('qc', 'QCs').replace('centre', 'centring')}"
     if earlier := some(stage["dataset"] for stage in model.config["lineage"][:-1]):
         text += f", first trained on {earlier}"
     return f"{text}."
@@ -51,7 +53,19 @@ def _protocol(evaluation: Evaluation, metrics: Json) -> str:
         how += ", without regard to groups"
     elif metrics["n_groups"] < metrics["n_samples"]:
         how += ", with the samples of each group kept together"
-    return f"It was scored {how}."
+    if evaluation.batches_left_out:
+        n_folds, n_batches = len(set(evaluation.headline.folds)), metrics["batches_left_out"]["n_batches"]
+        again = (
+            f", and again in {n_folds} folds that left out"
+            if evaluation.headline is not evaluation.scored
+            else ", leaving out"
+        )
+        how += f"{again} whole batches ({n_batches} in all)"
+    asked = metrics.get("threshold", {}).get("asked", {})
+    thresholds = [
+        f" The threshold was set within each fold for a {name} of {rate:g}." for name, rate in asked.items()
+    ]
+    return f"It was scored {how}.{''.join(thresholds)}"
 
 
 def _fitting(dataset: Dataset, evaluation: Evaluation) -> str:
@@ -66,10 +80,18 @@ def _fitting(dataset: Dataset, evaluation: Evaluation) -> str:
 
 def methods_paragraph(dataset: Dataset, evaluation: Evaluation, metrics: Json, model: Model) -> str:
     sizes = some((f"{name}: {n}" for name, n in sorted(Counter(dataset.labels).items())), 20)
+    if not model.classes:
+        values = dataset.study.values
+        sizes = f"{model.config['target']['column']} from {np.nanmin(values):g} to {np.nanmax(values):g}"
     noun = "spectra" if dataset.kind == "spectra" else "runs"
     sentences = [f"{len(dataset):,} {noun} ({sizes}) were analysed with msimg {__version__}."]
     sentences.append(_axes(dataset.binning))
     sentences += [_classifier(model, metrics), _protocol(evaluation, metrics), _fitting(dataset, evaluation)]
     unit = "groups" if metrics["n_groups"] < metrics["n_samples"] else "samples"
-    sentences.append(f"Intervals come from a bootstrap over the {metrics['n_groups']:,} scored {unit}.")
+    kind = (
+        "Clopper-Pearson intervals, extended to weighted groups"
+        if model.classes
+        else "Student's, on a log scale"
+    )
+    sentences.append(f"The 95 % intervals are {kind}, over the {metrics['n_groups']:,} scored {unit}.")
     return " ".join(sentences)

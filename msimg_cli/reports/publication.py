@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msimg_cli.evaluation.predictions import read_predictions
+from msimg_cli.evaluation.subjects import read_subjects
+from msimg_cli.models.config_checks import sealed
 from msimg_cli.models.hub.push import Publication
-from msimg_cli.models.hub.seal import sealed
 from msimg_cli.models.model import CARD, CONFIG, MEMBERS, METRICS, NOVELTY, TRAINED_ON, Model
 from msimg_cli.reports.card import holds_samples, model_card
 from msimg_cli.system.arrays import read_arrays
@@ -17,12 +18,14 @@ from msimg_cli.system.json_files import Json, json_text, read_json
 _CONFIG_KEYS = (
     *("format", "format_version", "kind", "classes", "learner", "temperature"),
     *("lineage", "about", "versions", "files", "members", "novelty", "binning"),
+    *("findings", "held_out", "threshold", "target", "ok_from"),
 )
-_STAGE_KEYS = ("classes", "n_samples", "learner")
+_STAGE_KEYS = ("classes", "n_samples", "learner", "licence")
 _METRICS_KEYS = (
     *("protocol", "learner", "accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "intervals", "chance"),
     *("n_samples", "n_groups", "classes", "per_class", "confusion_matrix", "log_loss", "calibration_error"),
-    *("fold_models", "permutation", "batches_left_out"),
+    *("fold_models", "permutation", "batches_left_out", "by_group", "threshold", "target"),
+    *("r2", "rmse", "mae", "coverage", "n_batches"),
 )
 _WITHHELD = "The details may name samples, and stay with those who trained the model."
 _ABSOLUTE_PATH = re.compile(r"(?:^|[\s=\"'(])(?:~?/[^/\s]+/|[A-Za-z]:[\\/]|\\\\\w)")
@@ -68,6 +71,7 @@ def _texts(value: object) -> Iterator[str]:
 
 def _sample_names(model: Model) -> set[str]:
     names = {row.get(column, "") for row in read_predictions(model.folder) for column in ("sample", "group")}
+    names |= set(read_subjects(model.folder)["names"])
     # A number or a letter or two says nothing, and could be any key.
     return {name for name in names - set(model.classes) if len(name) > 2 and not name.isdigit()}
 

@@ -1,5 +1,6 @@
 """The short version of the report, on stdout."""
 
+from msimg_cli.evaluation.result import headline
 from msimg_cli.reports import wording
 from msimg_cli.system import console
 from msimg_cli.system.json_files import Json
@@ -9,9 +10,9 @@ _MOST_CLASSES_IN_MATRIX, _MOST_CLASSES_LISTED = 8, 20
 
 def _confusion_table(metrics: Json) -> wording.Table:
     classes = metrics["classes"]
-    if len(classes) > _MOST_CLASSES_IN_MATRIX:
+    if not classes or len(classes) > _MOST_CLASSES_IN_MATRIX:
         return []
-    rows = zip(classes, metrics["confusion_matrix"], strict=True)
+    rows = zip(classes, headline(metrics)["confusion_matrix"], strict=True)
     return [["true \\ predicted", *classes], *([name, *map(str, counts)] for name, counts in rows)]
 
 

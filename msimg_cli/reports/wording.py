@@ -2,6 +2,7 @@
 
 import math
 
+from msimg_cli.evaluation.result import headline, main_score
 from msimg_cli.system.json_files import Json
 
 Table = list[list[str]]  # the header first
@@ -17,79 +18,150 @@ SCORES = {
     "accuracy": "accuracy",
     "macro_f1": "macro F1",
     "roc_auc": "ROC AUC",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "mean absolute error",
+    "coverage": "share inside the 90 % interval",
 }
 
 
 def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if value == 0 or 5e-4 <= abs(value) < 100 else f"{value:.4g}"
 
 
 def span(interval: list[float] | None) -> str:
     return f"{figure(interval[0])} to {figure(interval[1])}" if interval else "-"
 
 
+def with_interval(scores: Json | None, key: str = "") -> str:
+    """The figure of that key, or else the main score."""
+    if not scores:
+        return "-"
+    key = key or main_score(scores)
+    interval = scores.get("intervals", {}).get(key)
+    return f"{figure(scores.get(key))} ({span(interval)})" if interval else figure(scores.get(key))
+
+
+def _has_two_scores(metrics: Json) -> bool:
+    """Whether batches were left out in an evaluation of their own."""
+    return headline(metrics)["intervals"] != metrics["intervals"]
+
+
+def _only_class(metrics: Json) -> str:
+    scored = [name for name, own in metrics.get("per_class", {}).items() if own["n"]]
+    return scored[0] if len(scored) == 1 else ""
+
+
 def score_sentence(metrics: Json) -> str:
-    return (
-        f"Balanced accuracy {figure(metrics['balanced_accuracy'])} "
-        f"(95 % interval {span(metrics['intervals'].get('balanced_accuracy'))}); "
-        f"chance is {figure(metrics['chance'])}."
-    )
+    scores, key = headline(metrics), main_score(metrics)
+    name, ending = SCORES[key], f"chance is {figure(scores['chance'])}"
+    if key == "r2":
+        ending = f"the RMSE of {metrics.get('target', 'the value')} is {figure(scores['rmse'])}"
+    elif only := _only_class(metrics):
+        scores, key, name = scores["per_class"][only], "sensitivity", f"sensitivity for {only}"
+        ending = "with no sample of another class, specificity and balanced accuracy are undefined"
+    opening = f"With whole batches left out, {name}" if "batches_left_out" in metrics else name
+    interval = span(scores["intervals"].get(key))
+    return f"{opening[0].upper()}{opening[1:]} {figure(scores[key])} (95 % interval {interval}); {ending}."
 
 
 def basis_sentence(metrics: Json) -> str:
-    samples, groups = metrics["n_samples"], metrics["n_groups"]
+    scores = headline(metrics)
+    samples, groups = scores["n_samples"], scores["n_groups"]
     grouped = f" in {groups} groups" if groups != samples else ""
-    return f"Scored {_PROTOCOLS[metrics['protocol']]} {samples} samples{grouped}."
+    batches = (
+        f" from {scores['n_batches']} batches" if scores is not metrics and "n_batches" in scores else ""
+    )
+    protocol = "cv" if _has_two_scores(metrics) else metrics["protocol"]
+    return f"Scored {_PROTOCOLS[protocol]} {samples} samples{grouped}{batches}."
+
+
+def _scope_sentence(metrics: Json) -> str:
+    if _has_two_scores(metrics):
+        return (
+            f"Within the cohort, where the model has seen each batch, {SCORES[main_score(metrics)]} is "
+            f"{with_interval(metrics)}, {_PROTOCOLS[metrics['protocol']]} {metrics['n_samples']} samples."
+        )
+    if metrics["protocol"] == "external" or "batches_left_out" in metrics:
+        return ""
+    causes = ["No batch is known", "All samples are of one batch", "The batches do not allow leaving one out"]
+    return (
+        f"{causes[min(2, metrics.get('n_batches', 0))]}, so the score holds for this cohort only: it may be "
+        "lower on another day, plate or instrument."
+    )
+
+
+def _decision_sentences(decision: Json) -> list[str]:
+    rule = "it is the likeliest class"
+    if decision["probability"] is not None:
+        rule = f"its probability is at least {decision['probability']:.3g}"
+    sentences = [
+        f"The model calls {decision['positive']} when {rule}. On held-out samples, sensitivity is "
+        f"{with_interval(decision, 'sensitivity')} and specificity {with_interval(decision, 'specificity')}."
+    ]
+    if "prevalence" in decision:
+        sentences.append(
+            f"At a prevalence of {decision['prevalence']:g}, the positive predictive value is "
+            f"{with_interval(decision, 'ppv')} and the negative {with_interval(decision, 'npv')}."
+        )
+    return sentences
 
 
 def check_sentences(metrics: Json) -> list[str]:
-    """The further scores that only some evaluations have."""
-    sentences = []
-    if alone := metrics.get("fold_models", {}).get("balanced_accuracy"):
+    """What follows the score: where it holds, and the further figures that only some evaluations have."""
+    sentences = [_scope_sentence(metrics)]
+    if decision := headline(metrics).get("threshold"):
+        sentences += _decision_sentences(decision)
+    if alone := metrics.get("fold_models", {}).get(main_score(metrics)):
         sentences.append(
             f"The {metrics['fold_models']['n']} fold models, each alone, average {figure(alone['mean'])} "
             f"(sd {figure(alone['sd'])}, interval of the mean {span(alone['interval'])})."
         )
     if permutation := metrics.get("permutation"):
+        within = " within the cohort" if _has_two_scores(metrics) else ""
         sentences.append(
-            f"Against {permutation['n']} shuffles of the labels, p = {permutation['p_value']:.2g}."
+            f"Against {permutation['n']} shuffles of the labels{within}, p = {permutation['p_value']:.2g}."
         )
-    if left_out := metrics.get("batches_left_out"):
-        sentences.append(f"With whole batches left out, balanced accuracy is {with_interval(left_out)}.")
-    return sentences
+    return list(filter(None, sentences))
 
 
 def score_table(metrics: Json) -> Table:
+    """The leading figures, beside those by subject and those within the cohort."""
+    scores = headline(metrics)
+    columns = {"batches left out" if "batches_left_out" in metrics else "value": scores}
+    if "by_group" in scores and scores["by_group"]["n_samples"] < scores["n_samples"]:
+        columns["by group"] = scores["by_group"]
+    if _has_two_scores(metrics):
+        columns["within the cohort"] = metrics
     return [
-        ["score", "value", "95 % interval"],
+        ["score (95 % interval)", *columns],
         *(
-            [title, figure(metrics.get(key)), span(metrics["intervals"].get(key))]
+            [title, *(with_interval(own, key) for own in columns.values())]
             for key, title in SCORES.items()
+            if key in scores
         ),
     ]
 
 
 def class_table(metrics: Json, most: int | None = None) -> Table:
-    """Of more than `most` classes, only those with the lowest sensitivity."""
-    rates, classes = ("sensitivity", "specificity", "precision", "f1"), list(metrics["per_class"].items())
-    title = "class"
+    """Of more than `most` classes, only those with the lowest sensitivity. Empty for a number."""
+    classes, title = list(headline(metrics).get("per_class", {}).items()), "class"
     if most and len(classes) > most:
         classes.sort(key=lambda named: 2 if named[1]["sensitivity"] is None else named[1]["sensitivity"])
         title = f"weakest {most} of {len(classes)} classes"
-    return [
-        [title, "samples", "groups", *rates[:3], "F1"],
-        *(
-            [name, str(own["n"]), str(own["n_groups"]), *(figure(own.get(rate)) for rate in rates)]
-            for name, own in classes[:most]
-        ),
+    rows = [
+        [
+            *(name, str(own["n"]), str(own["n_groups"])),
+            *(with_interval(own, "sensitivity"), with_interval(own, "specificity")),
+            *(figure(own.get("precision")), figure(own.get("f1"))),
+        ]
+        for name, own in classes[:most]
     ]
-
-
-def with_interval(scores: Json | None) -> str:
-    """The balanced accuracy."""
-    if not scores:
-        return "-"
-    return f"{figure(scores['balanced_accuracy'])} ({span(scores['intervals'].get('balanced_accuracy'))})"
+    return (
+        [[title, "samples", "groups", "sensitivity", "specificity", "precision", "F1"], *rows] if rows else []
+    )
 
 
 def retention_table(metrics: Json) -> Table:
@@ -123,30 +195,44 @@ def marker_caution(metrics: Json) -> str:
     if "chance" in kinds:
         return "This model has not been shown to beat guessing, so its markers may be noise."
     if "confounded" in kinds:
-        return "The classes were not measured alike, so these markers may show that and not the biology."
+        return "The target is confounded, so these markers may show something other than the biology."
     return ""
 
 
 def verdict(metrics: Json) -> tuple[str, str]:
     """A tone ("sound", "doubt" or "grave") and one plain sentence."""
     kinds = {finding["kind"] for finding in metrics["findings"]}
-    right = f"{math.floor(100 * metrics['balanced_accuracy'] + 1e-9)}%"  # 0.996 is not flawless
+    scores, key, only = headline(metrics), main_score(metrics), _only_class(metrics)
+    score = scores["accuracy" if only else key]
     if "chance" in kinds:
-        return "grave", "The model has not been shown to beat guessing."
+        where = " on a new batch" if "batches_left_out" in metrics else ""
+        return "grave", f"The model has not been shown to beat guessing{where}."
+    if score is None:
+        return "doubt", f"All samples have one value, and the model's RMSE is {figure(scores['rmse'])}."
+    share = f"{math.floor(100 * score + 1e-9)}%"  # 0.996 is not flawless
+    opening = "On batches that it has not seen, the model" if "batches_left_out" in metrics else "The model"
+    claim = f"{opening} explains {share} of the variance" if key == "r2" else f"{opening} gets {share} right"
+    if only:
+        return "doubt", f"{claim}, in a cohort that has only {only}."
     if "confounded" in kinds:
-        return "grave", f"The model gets {right} right, but the classes were not measured alike."
+        return "grave", f"{claim}, but it may have learnt something other than it was meant to."
     if "replicates" in kinds and metrics["protocol"] != "external":
-        return "grave", f"The model gets {right} right, but replicates may have inflated this."
+        return "grave", f"{claim}, but replicates may have inflated this."
     if kinds:
-        return "doubt", f"The model gets {right} right, with the cautions below."
-    return "sound", f"The model gets {right} right, averaged over the classes, which is better than chance."
+        return "doubt", f"{claim}, with the cautions below."
+    averaged = "" if key == "r2" else ", averaged over the classes"
+    return "sound", f"{claim}{averaged}, which is better than chance."
 
 
 def comparison_table(rows: list[Json]) -> Table:
+    key, *others = (
+        ("r2", "rmse", "coverage") if "r2" in rows[0] else ("balanced_accuracy", "macro_f1", "roc_auc")
+    )
+    batches = ["batches left out"] if any(row["batches_left_out"] is not None for row in rows) else []
     table = [
         [
-            *("model", "learner", "protocol", "samples", "balanced accuracy", "95 % interval"),
-            *("macro F1", "ROC AUC", "paired test", "findings"),
+            *("model", "learner", "protocol", "samples", SCORES[key], "95 % interval", *batches),
+            *(*map(SCORES.__getitem__, others), "paired test", "findings"),
         ]
     ]
     for row in rows:
@@ -156,8 +242,12 @@ def comparison_table(rows: list[Json]) -> Table:
         table.append(
             [
                 *(row["model"], row["learner"] or "-", row["protocol"], str(row["n_samples"])),
-                *(figure(row["balanced_accuracy"]), span(row["interval"])),
-                *(figure(row["macro_f1"]), figure(row["roc_auc"]), test, ", ".join(row["findings"]) or "-"),
+                *(
+                    figure(row[key]),
+                    span(row["interval"]),
+                    *(figure(row["batches_left_out"]) for _ in batches),
+                ),
+                *(*(figure(row[other]) for other in others), test, ", ".join(row["findings"]) or "-"),
             ]
         )
     return table

@@ -76,10 +76,3 @@ def test_groups_that_are_ignored_are_reported(findings, tmp_path):
     dataset = peak_table(tmp_path / "data", sorted(LABELS), groups=np.arange(40) // 2).path
     assert findings(dataset) == []
     assert kinds(findings(dataset, "--ignore-groups")) == ["replicates"]
-
-
-def test_a_column_of_patients_must_be_used(findings, tmp_path):
-    dataset = peak_table(tmp_path / "data", sorted(LABELS), Patient_ID=np.arange(40) // 2).path
-    (found,) = findings(dataset)
-    assert found["kind"] == "replicates" and "--group-by Patient_ID" in found["message"]
-    assert findings(dataset, "--group-by", "Patient_ID") == []

@@ -5,10 +5,16 @@ import numpy as np
 import pytest
 
 from builders.studies import peak_table
-from msimg_cli.evaluation.findings_confounding import find_confounders
+from msimg_cli.evaluation import findings_confounding
+from msimg_cli.evaluation.result import Plan
+from msimg_cli.evaluation.settling import settle
 
 LABELS = ["case"] * 12 + ["control"] * 12
 MIXED = np.random.default_rng(0).permutation(24)
+
+
+def find_confounders(dataset, **plan):
+    return findings_confounding.find_confounders(settle(dataset, Plan("external", **plan)))
 
 
 def flagged(folder, labels=LABELS, **columns):
@@ -45,6 +51,9 @@ def test_ambiguous_dates_are_read_both_ways(tmp_path, style, order):
         ("date", [45322] * 12 + [45350] * 12),
         ("date", ["week one"] * 12 + ["week two"] * 12),
         ("plate", ["1"] * 10 + ["n/a"] * 4 + ["2"] * 10),
+        ("Sex", ["F"] * 11 + ["M"] * 13),
+        ("age", [f"{40 + n},5" for n in range(24)]),
+        ("freezer", ["old"] * 12 + ["new"] * 12),
     ],
 )
 def test_circumstances_that_give_the_label_away(tmp_path, column, values):
@@ -60,8 +69,28 @@ def test_the_number_of_scans(tmp_path):
     assert "number of scans: the median is 942 for case and 1026 for control" in found["message"]
 
 
-def test_biology_is_no_circumstance(tmp_path):
-    assert flagged(tmp_path, age=range(24), stage=["II"] * 12 + ["0"] * 12) == []
+def test_columns_that_describe_the_class_or_name_the_sample_are_let_be(tmp_path):
+    columns = {
+        "Tumour stage": ["II"] * 12 + ["0"] * 12,
+        "tube_id": range(24),
+        "arm": [f"{x} A" for x in LABELS],
+    }
+    assert flagged(tmp_path, **columns) == []
+
+
+@pytest.mark.parametrize("order", [np.arange(96), np.arange(96) % 24], ids=["running", "restarting"])
+def test_classes_in_blocks_within_each_batch(tmp_path, order):
+    """Cases come first in two batches and last in the others, so the whole sequence has no trend."""
+    labels, batches = np.array([*LABELS, *LABELS[::-1]] * 2), np.arange(96) // 24
+    assert flagged(tmp_path / "blocks", labels, batch=batches, order=order) == ["order"]
+    mixed = np.concatenate([np.random.default_rng(n).permutation(LABELS) for n in range(4)])
+    assert flagged(tmp_path / "mixed", mixed, batch=batches, order=order) == []
+
+
+def test_a_number_that_follows_the_batch(tmp_path):
+    dataset = peak_table(tmp_path, [""] * 24, dose=range(24), batch=np.arange(24) // 8, age=MIXED)
+    (found,) = find_confounders(dataset, target="dose")
+    assert found["message"].startswith("dose can be told from the batch")
 
 
 @pytest.mark.parametrize(("each", "exact"), [(3, 2 / 20), (4, 2 / 70), (5, 2 / 252)])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from builders.datasets import spectra_dataset
-from msimg_cli.evaluation.controls import shuffled_labels
 from msimg_cli.evaluation.loop import evaluate
+from msimg_cli.evaluation.permutations import shuffled_targets
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.system.errors import MsimgError
 
@@ -129,7 +129,7 @@ def test_an_unknown_plugin_gets_one_line_and_leaves_nothing(msimg, tmp_path, opt
 
 def test_shuffling_moves_the_labels_of_whole_groups(tmp_path):
     dataset = study(tmp_path)
-    labels = np.array(shuffled_labels(dataset, dataset.groups, np.random.default_rng(0)).labels)
+    labels = np.array(shuffled_targets(dataset, np.random.default_rng(0)).labels)
     assert (
         (labels[::2] == labels[1::2]).all() and sorted(labels) == sorted(LABELS) and (labels != LABELS).any()
     )

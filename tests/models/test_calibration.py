@@ -17,11 +17,11 @@ def test_the_temperature_undoes_an_exaggeration(exaggeration):
     assert found == pytest.approx(exaggeration, rel=0.08)
 
 
-@pytest.mark.parametrize(("n_groups", "confidence"), [(4, 5 / 6), (48, 49 / 50)])
+@pytest.mark.parametrize(("n_groups", "confidence"), [(4, 5 / 6), (16, 17 / 18)])
 def test_flawless_answers_support_only_as_much_confidence_as_their_groups(n_groups, confidence):
-    targets = np.arange(96) % 2
+    targets = np.arange(32) % 2
     said = np.where(np.eye(2, dtype=bool)[targets], 0.999, 0.001)
-    temperature = fit_temperature(said, targets, np.arange(96) % n_groups)
+    temperature = fit_temperature(said, targets, np.arange(32) % n_groups)
     assert soften(said, temperature).max() == pytest.approx(confidence, abs=0.01)
 
 

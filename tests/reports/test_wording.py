@@ -9,7 +9,7 @@ from msimg_cli.reports import wording
         ([], "sound", "gets 99% right"),
         (["small-class"], "doubt", "cautions"),
         (["replicates"], "grave", "inflated"),
-        (["small-class", "confounded"], "grave", "not measured alike"),
+        (["small-class", "confounded"], "grave", "learnt something other"),
         (["confounded", "chance"], "grave", "guessing"),
     ],
 )

@@ -1,0 +1,81 @@
+"""From the raw predictions of the folds to calibrated ones. No fold is calibrated on its own samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.evaluation.result import Plan, Scored
+from msimg_cli.models.calibration import Calibration, fit_margin, fit_temperature, fit_threshold, soften
+
+
+class Predicted(NamedTuple):
+    positions: np.ndarray  # in the dataset
+    outputs: np.ndarray  # uncalibrated (samples, classes), or values as (samples, 1)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predicted"]) -> "Predicted":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    dataset: Dataset
+    classes: Sequence[str]
+    targets: np.ndarray  # of every sample
+    plan: Plan
+
+    def calibration(self, parts: Sequence[Predicted]) -> Calibration:
+        """What these predictions say about those for new samples."""
+        if not sum(len(part.positions) for part in parts):
+            return Calibration()
+        positions, outputs = Predicted.joined(parts)
+        targets, groups, plan = self.targets[positions], self.dataset.groups[positions], self.plan
+        if not self.classes:
+            return Calibration(margin=fit_margin(targets - outputs[:, 0], groups))
+        temperature = fit_temperature(outputs, targets, groups)
+        if not (plan.positive and (rate := plan.sensitivity or plan.specificity)):
+            return Calibration(temperature)
+        positive, of_positives = self.classes.index(plan.positive), bool(plan.sensitivity)
+        side = (targets == positive) == of_positives
+        if not side.any():
+            return Calibration(temperature)
+        own = soften(outputs[side], temperature)[:, positive]
+        probability = fit_threshold(own, groups[side], rate, of_positives)
+        return Calibration(temperature, {"positive": plan.positive, "probability": probability})
+
+    def from_other_folds(self, parts: Sequence[Predicted], by_batch: bool) -> list[Calibration]:
+        """For each part, from the predictions for other groups and, if `by_batch`, other batches."""
+        positions, outputs = Predicted.joined(parts)
+        study, calibrations = self.dataset.study, []
+        kinds = (
+            [study.groups, np.unique(study.batches, return_inverse=True)[1]] if by_batch else [study.groups]
+        )
+        for part in parts:
+            apart = ~np.any([np.isin(kind[positions], kind[part.positions]) for kind in kinds], axis=0)
+            calibrations.append(self.calibration([Predicted(positions[apart], outputs[apart])]))
+        return calibrations
+
+    def scored(self, parts: Sequence[Predicted], calibrations: Sequence[Calibration]) -> Scored:
+        """Each part under its calibration, in the order of the dataset."""
+        pairs = list(zip(parts, calibrations, strict=True))
+        positions, outputs = Predicted.joined(
+            [Predicted(part.positions, self.calibrated(part, own)) for part, own in pairs]
+        )
+        order = np.argsort(positions, kind="stable")
+        positions, outputs = positions[order], outputs[order]
+        fold_of = np.repeat(np.arange(len(parts)), [len(part.positions) for part in parts])[order]
+        entries, groups = [self.dataset.entries[index] for index in positions], self.dataset.groups[positions]
+        scored = Scored(self.classes, entries, self.targets[positions], groups, fold_of + 1, outputs)
+        if not self.classes:
+            margins = np.array([own.margin for own in calibrations])[fold_of, None]
+            return replace(scored, bounds=outputs + margins * [-1, 1])
+        if self.plan.sets_threshold:
+            least = np.array([own.threshold["probability"] if own.threshold else 0.5 for own in calibrations])
+            return replace(scored, threshold={"positive": self.plan.positive, "probability": least[fold_of]})
+        return scored
+
+    def calibrated(self, part: Predicted, calibration: Calibration) -> np.ndarray:
+        return soften(part.outputs, calibration.temperature) if self.classes else part.outputs
