@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import huggingface_hub as hub
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 
 from msimg_cli.models.hub.address import Address
 from msimg_cli.system import console
@@ -18,7 +18,7 @@ _LOG_IN = "set HF_TOKEN or run `hf auth login`"
 
 # The variable is for Xet, which transfers large files. The constant was read from it at import.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+constants.HF_HUB_DISABLE_TELEMETRY = True
 
 
 class UnreachableError(MsimgError):
@@ -49,7 +49,7 @@ def _explain(failure: Exception, address: Address) -> MsimgError | None:
         return UnreachableError(f"{address}: needs the hub, and HF_HUB_OFFLINE is set; unset it")
     if isinstance(failure, errors.HTTPError | errors.LocalEntryNotFoundError | errors.FileMetadataError):
         return UnreachableError(
-            f"{address}: no hub answers at {hub.constants.ENDPOINT} ({type(failure).__name__}); "
+            f"{address}: no hub answers at {constants.ENDPOINT} ({type(failure).__name__}); "
             "check the network and HF_ENDPOINT, or copy a folder from `msimg zoo pull -o`"
         )
     is_local = isinstance(failure, OSError) and failure.errno is not None  # such as a full disk
