@@ -34,14 +34,20 @@ def test_the_network_is_torchvisions(name):
     assert_close(*outputs, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("name", "shape"),
-    [("resnet50", (9, 32, 32)), ("densenet121", (75,)), ("efficientnet-b0", (75,)), ("resnet18", (75,))],
-)
-def test_a_trained_network_and_its_onnx_graph_agree(name, shape):
+@pytest.mark.parametrize("name", NAMES)
+def test_a_vector_gets_one_dimensional_kernels(name):
+    network = plugins.load("backbones", name)((75,), 3, "compact")
+    assert {layer.kernel_size[0] for layer in network.modules() if isinstance(layer, torch.nn.Conv2d)} == {1}
+    assert network(torch.rand(2, 75)).shape == (2, 3)
+
+
+def test_a_trained_network_and_its_onnx_graph_agree():
+    """The second network of one architecture takes the graph of the first, and must keep none of its weights."""
     torch.manual_seed(0)
-    stacks = [random_stack(shape, seed, 0.1) for seed in range(8)] if len(shape) == 3 else None
-    features = stacks or list(np.random.default_rng(0).random((8, *shape), np.float32))
+    name, shape = "resnet18", (2, 16, 16)
+    features = [random_stack(shape, seed, 0.1) for seed in range(8)]
+    first = NetworkClassifier(plugins.load("backbones", name)(shape, 2, "compact"), name, "compact", shape)
+    assert b"site-packages" not in first.to_onnx()
     network = plugins.load("backbones", name)(shape, 2, "compact")
     trainer = Trainer(network, np.ones(2), torch.device("cpu"), 0)
     examples = Examples(features, np.arange(8) % 2, np.arange(8))

@@ -44,7 +44,7 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     if device.type == "cuda":
         generation = torch.cuda.get_device_capability(device)[0]
         return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else None
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
 
 
 def send(array: np.ndarray, device: torch.device) -> torch.Tensor:

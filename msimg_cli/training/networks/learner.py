@@ -13,7 +13,7 @@ from msimg_cli.models.hub.imagenet import imagenet_weights
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.steps.chain import Preparation, check_accepts
 from msimg_cli.steps.features import prepare
-from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.errors import MsimgError, UsageError
 from msimg_cli.system.parallel import Workers
 from msimg_cli.training.network import Network, Recipe
 from msimg_cli.training.networks import devices
@@ -56,6 +56,8 @@ class NetworkLearner:
 
     def check(self, dataset: Dataset) -> None:
         plugins.load("backbones", self.backbone)
+        if dataset.study.has_values:
+            raise UsageError("networks predict classes; with --target leave --backbone out")
         devices.gpu_count(self.settings.device)
         if dataset.kind != "tensors":
             check_accepts(self.representation_for(dataset), dataset)

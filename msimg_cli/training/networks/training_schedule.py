@@ -25,7 +25,7 @@ NORM_SAMPLES, FINAL_NORM_SAMPLES = 16, 256  # batch-norm statistics are measured
 _REPORT_INTERVAL_S = 5.0
 
 
-class _Course:
+class _Schedule:
     def __init__(self, trainer: Trainer, task: Task) -> None:
         self.trainer, self.state, self.recipe, self.title = trainer, trainer.state, trainer.recipe, task.title
         self.checkpoint = Checkpoint(task.folder / "checkpoint.safetensors", self.state)
@@ -87,22 +87,24 @@ def train_network(
     features = features_of(task.training)
     targets, epochs = task.training.targets(task.classes), network.recipe.epochs
     everything = Examples(features, targets, np.arange(len(targets)))
-    course = _Course(Trainer(network, class_weights(targets), device, task.seed), task)
+    schedule = _Schedule(Trainer(network, class_weights(targets), device, task.seed), task)
     if task.validation:
         held = task.validation.targets(task.classes)
-        course.search(everything, Examples(features_of(task.validation), held, np.arange(len(held))), epochs)
+        schedule.search(
+            everything, Examples(features_of(task.validation), held, np.arange(len(held))), epochs
+        )
     else:
-        kept, held = split_off(targets, task.training.groups, VALIDATION_FRACTION, task.seed)
+        kept, held = split_off(targets, task.training.study.groups, VALIDATION_FRACTION, task.seed)
         closing = math.ceil(epochs * CLOSING_SHARE)
         if len(held) and len(kept) > 1 and epochs - closing > 1:
-            course.search(
+            schedule.search(
                 Examples(features, targets, kept), Examples(features, targets, held), epochs - closing
             )
         else:
             closing = epochs
-        course.close(everything, closing)
-    course.trainer.measure_norms(everything, FINAL_NORM_SAMPLES)
-    progress = course.state.progress
+        schedule.close(everything, closing)
+    schedule.trainer.measure_norms(everything, FINAL_NORM_SAMPLES)
+    progress = schedule.state.progress
     best = f", of which {progress.best_epoch} validated best" if progress.best_epoch else ""
     note(f"{task.title}: finished at epoch {len(progress.history)}{best}")
     unvalidated = {"validation_loss": None, "validation_accuracy": None}

@@ -22,23 +22,19 @@ def suits_compiled_loops(layer: nn.Module, batch: Tensor) -> bool:
 
 
 class _Loops:
-    """One batch of (samples, channels, 1, length) on its way through the loops for its layout."""
+    """One batch of (samples, channels, 1, length) on its way through the compiled loops."""
 
     def __init__(self, batch: Tensor, layer: "NormPool") -> None:
-        from msimg_registry.backbones import narrow_kernels, norm_kernels  # numba loads only for training
+        from msimg_registry.backbones import norm_kernels  # numba loads only for training
 
-        channels_first = batch.is_contiguous() and layer.step == 2
-        self.kernels: Any = narrow_kernels if channels_first else norm_kernels
-        self.axes = (0, 1, 2) if channels_first else (0, 2, 1)
-        self.format = torch.contiguous_format if channels_first else torch.channels_last
-        self.shape, self.layer = batch.shape, layer
+        self.kernels, self.shape, self.layer = norm_kernels, batch.shape, layer
         self.z, self.floor = self.array(batch), np.float32(0 if layer.rectify else -np.inf)
 
     def array(self, tensor: Tensor) -> np.ndarray:
-        return tensor.detach()[:, :, 0].permute(self.axes).contiguous().numpy()
+        return tensor.detach()[:, :, 0].transpose(1, 2).contiguous().numpy()
 
     def empty(self, length: int) -> Tensor:
-        return torch.empty((*self.shape[:3], length), memory_format=self.format)
+        return torch.empty((*self.shape[:3], length), memory_format=torch.channels_last)
 
     def normalised(self, mean: np.ndarray, variance: np.ndarray) -> Tensor:
         """The layer's output under these statistics."""

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.network import Network, Recipe
-from msimg_registry.backbones.heads import WideLinear
+from msimg_registry.backbones.wide_linear import WideLinear
 
 RECIPE = Recipe(
     learning_rate=1e-3,

@@ -8,9 +8,8 @@ from torch import nn
 
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.training.network import Network, Recipe
-from msimg_registry.backbones.convolution import Convolution
-from msimg_registry.backbones.heads import ChannelMix, WideLinear
 from msimg_registry.backbones.norm_pool import NormPool
+from msimg_registry.backbones.wide_linear import WideLinear
 
 PAPER_RECIPE = Recipe(
     learning_rate=1e-3,
@@ -31,12 +30,17 @@ LEAK = 0.3  # Keras's default
 Layers = list[nn.Module]
 
 
+def _convolution(channels: int, filters: int, kernel: int) -> nn.Conv2d:
+    """Along the last axis of (samples, channels, 1, length), with same padding."""
+    return nn.Conv2d(channels, filters, (1, kernel), padding=(0, kernel // 2))
+
+
 def _rectified(channels: int, filters: int, kernel: int, pool: bool = True) -> Layers:
-    return [Convolution(channels, filters, kernel), NormPool(filters, rectify=True, pool=pool)]
+    return [_convolution(channels, filters, kernel), NormPool(filters, rectify=True, pool=pool)]
 
 
 def _leaky(channels: int, filters: int, kernel: int) -> Layers:
-    return [Convolution(channels, filters, kernel), NormPool(filters, slope=LEAK)]
+    return [_convolution(channels, filters, kernel), NormPool(filters, slope=LEAK)]
 
 
 def _he_normal(module: nn.Module) -> None:
@@ -48,7 +52,7 @@ def _he_normal(module: nn.Module) -> None:
 
 def _compact_head(channels: int, length: int, n_classes: int) -> Layers:
     """Fewer channels, but every position: the output layer still knows a peak's m/z."""
-    mix = ChannelMix(channels, COMPACT_CHANNELS)
+    mix = nn.Conv2d(channels, COMPACT_CHANNELS, 1)
     return [mix, nn.Flatten(), nn.Dropout(0.25), WideLinear(COMPACT_CHANNELS * length, n_classes)]
 
 

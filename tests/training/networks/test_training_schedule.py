@@ -15,7 +15,7 @@ from msimg_cli.training.networks.training_schedule import train_network
 
 
 @pytest.fixture
-def course(tmp_path, monkeypatch):
+def schedule(tmp_path, monkeypatch):
     """Gives the details, the epoch whose weights are kept, each epoch's rates and rows, and the held rows."""
     dataset = spectra(tmp_path / "d", range(20), groups=np.arange(20) // 4 * 2 + np.arange(20) % 2)
 
@@ -44,29 +44,29 @@ def course(tmp_path, monkeypatch):
     return run
 
 
-def test_msimg_slows_after_5_flat_epochs_and_stops_after_10(course):
-    details, kept, epochs, _ = course([0.7, 0.6, 0.3, *[0.5] * 61], min_steps=0)
+def test_msimg_slows_after_5_flat_epochs_and_stops_after_10(schedule):
+    details, kept, epochs, _ = schedule([0.7, 0.6, 0.3, *[0.5] * 61], min_steps=0)
     assert [rates[0] for rates, _ in epochs] == pytest.approx([1e-4] * 8 + [1e-5] * 5)
     assert kept == details["best_epoch"] == 3
 
 
-def test_patience_is_counted_only_after_enough_steps(course):
-    details, kept, *_ = course([0.7, *[0.9] * 16, 0.2, *[0.9] * 46])
+def test_patience_is_counted_only_after_enough_steps(schedule):
+    details, kept, *_ = schedule([0.7, *[0.9] * 16, 0.2, *[0.9] * 46])
     assert (kept, len(details["history"])) == (18, 28)
 
 
-def test_seddiki_keeps_the_best_accuracy(course):
-    assert course([0.1, 0.5, 0.4, 0.3], [0.6, 0.9, 0.9, 0.8], keep_best="accuracy", epochs=4)[1] == 3
+def test_seddiki_keeps_the_best_accuracy(schedule):
+    assert schedule([0.1, 0.5, 0.4, 0.3], [0.6, 0.9, 0.9, 0.8], keep_best="accuracy", epochs=4)[1] == 3
 
 
-def test_an_inner_split_keeps_groups_whole_and_is_learnt_from_at_the_end(course):
-    _, kept, epochs, held = course(np.linspace(1, 0, 14), own_validation=False, epochs=16)
+def test_an_inner_split_keeps_groups_whole_and_is_learnt_from_at_the_end(schedule):
+    _, kept, epochs, held = schedule(np.linspace(1, 0, 14), own_validation=False, epochs=16)
     searched = {row for _, rows in epochs[:14] for row in rows}
-    assert len(held) == 4 and not set(course.groups[list(held)]) & set(course.groups[list(searched)])
+    assert len(held) == 4 and not set(schedule.groups[list(held)]) & set(schedule.groups[list(searched)])
     assert epochs[14:] == [((1e-4, 5e-5), set(range(20))), ((5e-5, 0), set(range(20)))]
     assert kept == 16
 
 
-def test_divergence_is_named(course):
+def test_divergence_is_named(schedule):
     with pytest.raises(MsimgError, match="diverged in epoch 2; lower --learning-rate"):
-        course([0.7, float("nan")])
+        schedule([0.7, float("nan")])
