@@ -29,6 +29,14 @@ class Case:
         """As many as `train` gives one fold: under a compact head, each fold has a core of its own."""
         return 1 if self.head == "compact" else os.cpu_count()
 
+    @property
+    def name(self) -> str:
+        return f"An epoch of `{self.backbone}`" + f", {self.head} head" * (len(self.shape) == 1)
+
+    @property
+    def size(self) -> str:
+        return " × ".join(f"{side:,}" for side in (self.n_training, *self.shape))
+
     def samples(self) -> tuple[list, np.ndarray]:
         random, count = np.random.default_rng(0), self.n_training * 5 // 4
         if len(self.shape) == 1:
@@ -82,7 +90,7 @@ def profile(epoch: Callable[[], None], dtype) -> str:
     )
 
 
-def ours(case: Case) -> tuple[Cost, str]:
+def ours(case: Case, asked: str = "cpu") -> tuple[Cost, str]:
     from msimg_cli import plugins
     from msimg_cli.system import parallel
     from msimg_cli.training.networks import devices, training_schedule
@@ -99,30 +107,32 @@ def ours(case: Case) -> tuple[Cost, str]:
         trainer.validate(validation)
 
     parallel.configure(case.cores)
-    with tempfile.TemporaryDirectory() as locks, devices.claim("cpu", Path(locks)) as device:
+    with tempfile.TemporaryDirectory() as locks, devices.claim(asked, Path(locks)) as device:
         trainer = Trainer(
             plugins.load("backbones", case.backbone)(case.shape, 2, case.head), np.ones(2), device, 0
         )
         assert trainer.recipe.batch_size == case.batch_size
         remark = "in bfloat16" if trainer.trunk_half else "the head in bfloat16" if trainer.head_half else ""
         cost = settled(epoch)
-        if len(case.shape) > 1:
+        if len(case.shape) > 1 and asked == "cpu":
             remark = f"{remark or 'in float32'}; {profile(epoch, trainer.trunk_half)}"
         return cost, remark
 
 
-def theirs(case: Case) -> Cost:
+def theirs(case: Case, device: str = "cpu") -> Cost:
+    """Its samples are dense, and all on the device before the clock starts."""
     import torch
 
     from rivals import plain_torch
 
     torch.set_num_threads(case.cores)
-    features, targets = (torch.from_numpy(np.array(part)) for part in case.samples())
+    features, targets = (torch.from_numpy(np.array(part)).to(device) for part in case.samples())
     if len(case.shape) == 1:
         features = features[:, None]
         network = plain_torch.network_1d(case.backbone, case.head, *case.shape, 2)
     else:
         network = plain_torch.resnet50(case.shape[0], 2)
+    network.to(device)
     kind = torch.utils.data.TensorDataset if len(case.shape) == 1 else plain_torch.Augmented
     training = kind(features[: case.n_training], targets[: case.n_training])
     optimiser = torch.optim.Adam(network.parameters(), 1e-4)
@@ -130,8 +140,12 @@ def theirs(case: Case) -> Cost:
     def epoch() -> None:
         plain_torch.epoch(network.train(), optimiser, training, case.batch_size)
         with torch.no_grad():
-            for batch in features[case.n_training :].split(case.batch_size):
-                network.eval()(batch)
+            float(
+                sum(
+                    network.eval()(batch).sum()
+                    for batch in features[case.n_training :].split(case.batch_size)
+                )
+            )
 
     return settled(epoch)
 
@@ -147,8 +161,5 @@ def run(folder: Path, large: bool) -> Iterator[Row]:
     for case, (own, remark), plain in zip(
         cases, in_new_process(ours, cases), in_new_process(theirs, cases), strict=True
     ):
-        is_1d = len(case.shape) == 1
-        name = f"An epoch of `{case.backbone}`" + (f", {case.head} head" if is_1d else "")
-        name += ", per core" if case.cores == 1 else ""
-        size = f"{case.n_training} × " + " × ".join(f"{side:,}" for side in case.shape)
-        yield Row(name, size, own, "a plain float32 loop", plain, 2 if is_1d else 3, remark=remark)
+        name, goal = case.name + ", per core" * (case.cores == 1), 2 if len(case.shape) == 1 else 3
+        yield Row(name, case.size, own, "a plain float32 loop", plain, goal, remark=remark)

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
 from builders.networks import changed_in_trunk, random_stack, runs, spectra, stored
 from msimg_cli import plugins
+from msimg_cli.training.network import Network, Recipe
 from msimg_cli.training.networks.batches import load_batch
 from msimg_cli.training.networks.trainer import Examples, Trainer
 
@@ -32,14 +34,45 @@ def test_a_step_never_waits_for_the_device():
     assert loss.isfinite()
 
 
+@pytest.mark.parametrize("shape", [(50,), (2, 20, 20)])
+def test_replayed_steps_learn_what_the_cpu_learns(shape):
+    """With two sizes of batch, a falling rate, and validation between the epochs."""
+    features = np.random.default_rng(0).random((21, *shape), np.float32)
+    examples = Examples(list(features), np.arange(21) % 2, np.arange(21))
+
+    def trained(device):
+        torch.manual_seed(0)
+        channels = shape[0] if len(shape) > 1 else 1
+        trunk = nn.Sequential(nn.Conv2d(channels, 3, (1, 3), bias=False), nn.BatchNorm2d(3), nn.Flatten())
+        head = nn.Linear(3 * features[0].size // channels // shape[-1] * (shape[-1] - 2), 2)
+        trainer = Trainer(
+            Network(trunk, head, Recipe(augment=False, cuda_graph=True)), np.array([1, 2]), device, 0
+        )
+        losses = []
+        for rate in 1e-3, 1e-3, 1e-4, 1e-5:
+            losses.append(trainer.run_epoch(examples, (rate, rate / 2)))
+            trainer.measure_norms(examples, 16)
+            losses.append(trainer.validate(examples)["validation_loss"])
+        return losses
+
+    assert trained(CUDA) == pytest.approx(trained(torch.device("cpu")), rel=5e-3)
+
+
 def test_patches_train_and_export(msimg, tmp_path):
     options = "--backbone", "resnet18", "--patches", 2, "--patch-size", 16, "--window", 8, "--epochs", 4
     msimg("train", runs(tmp_path / "d").path, "-o", tmp_path / "m", *options, "--device", "cuda")
     assert stored(tmp_path / "m", "metrics.json")["n_samples"] == 12
 
 
+def test_spectra_are_learnt_and_the_model_answers_on_the_cpu(msimg, tmp_path):
+    options = "--backbone", "lecun", "--folds", 2, "--epochs", 30, "--device", "cuda"
+    msimg("train", spectra(tmp_path / "d").path, "-o", tmp_path / "m", *options)
+    assert stored(tmp_path / "m", "metrics.json")["accuracy"] > 0.9
+
+
 def test_cumulate(msimg, tmp_path):
     chain = spectra(tmp_path / "a", seed=1).path, spectra(tmp_path / "b").path
-    msimg("cumulate", *chain, "-o", tmp_path / "m", "--scenario", "B", "--epochs", 4, "--device", "cuda")
+    options = "--backbone", "lenet", "--scenario", "B", "--epochs", 4, "--device", "cuda"
+    msimg("cumulate", *chain, "-o", tmp_path / "m", *options)
     assert stored(tmp_path / "m", "metrics.json")["accuracy"] > 0.9
     assert changed_in_trunk(tmp_path / "m/stages/1", tmp_path / "m") == {"trunk.4.weight", "trunk.4.bias"}
