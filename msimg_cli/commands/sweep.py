@@ -49,6 +49,7 @@ def run(
         Option(help="How points are scored. Only holdout looks at the test part of a split column."),
     ] = "cv",
     folds: options.Folds = 5,
+    ignore_groups: options.IgnoreGroups = False,
     group_by: options.GroupBy = None,
     epochs: options.Epochs = None,
     device: options.Device = "auto",
@@ -73,7 +74,7 @@ def run(
         backbone=backbone,
         patches=PatchSettings(window=window, candidates=candidates, min_peaks=min_peaks, rank_by=rank_by),
         network=NetworkSettings(epochs=epochs, device=device),
-        plan=Plan(protocol, folds, seed=seed, group_by=group_by),
+        plan=Plan(protocol, folds, seed=seed, ignore_groups=ignore_groups, group_by=group_by),
     )
     points = run_sweep(open_dataset(dataset), sweep, output, force)
     console.result_table(sweep_table(points))

@@ -60,11 +60,6 @@ class BaselineLearner:
             raise UsageError(f"--model {self.model} predicts classes; with --target use --model pls")
         default_representation(dataset)
         check_accepts(self.representation, dataset)
-        if self.options.align and dataset.kind != "runs":
-            raise MsimgError(
-                f"{dataset.path}: holds spectra, and --align moves retention times; "
-                "--preprocess maldiquant aligns m/z"
-            )
 
     def fit(self, task: Task) -> Fit:
         training = task.training

@@ -97,6 +97,6 @@ def _score(dataset: Dataset, sweep: Sweep, place: tuple[str, int, int], folder: 
     except MsimgError as failure:
         console.error(str(failure))
         return point | dict.fromkeys(_FIGURES)
-    metrics = measure(evaluation.scored, sweep.plan.seed)
+    metrics = measure(evaluation.scored)
     metrics["low"], metrics["high"] = metrics["intervals"]["balanced_accuracy"]
     return point | {key: metrics[key] for key in _FIGURES}
