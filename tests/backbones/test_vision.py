@@ -42,7 +42,7 @@ def test_a_vector_gets_one_dimensional_kernels(name):
 
 
 def test_a_trained_network_and_its_onnx_graph_agree():
-    """The second network of one architecture takes the graph of the first, and must keep none of its weights."""
+    """The second network takes the graph of the first, and must keep none of its weights."""
     torch.manual_seed(0)
     name, shape = "resnet18", (2, 16, 16)
     features = [random_stack(shape, seed, 0.1) for seed in range(8)]
