@@ -3,8 +3,6 @@
 Every choice is drawn on the host, so a GPU is never asked for a value in the middle of a step.
 """
 
-from functools import lru_cache
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,19 +11,6 @@ MAX_SHIFT, SHIFT_CHANCE = 0.05, 0.7  # of each side
 GAINS, GAIN_CHANCE = (0.9, 1.1), 0.7
 NOISE_SD, NOISE_CHANCE = 0.01, 0.5
 ERASED_AREAS, ERASED_ASPECTS, ERASE_CHANCE = (0.02, 0.1), (0.5, 2.0), 0.5
-_NOISE_WINDOWS = 1 << 20
-
-
-@lru_cache(maxsize=1)
-def _noise_field(cells: int, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """A sample's noise is a random window of this. Drawing it afresh takes a CPU a tenth of the step."""
-    field = torch.randn(cells + _NOISE_WINDOWS, generator=torch.Generator().manual_seed(0))
-    return (NOISE_SD * field).to(device, dtype)
-
-
-def _add_noise(image: Tensor, field: Tensor, random: np.random.Generator) -> None:
-    start = random.integers(_NOISE_WINDOWS)
-    image.add_(field[start : start + image.numel()].view(image.shape))
 
 
 def _shift(image: Tensor, random: np.random.Generator) -> None:
@@ -46,13 +31,12 @@ def _erase(image: Tensor, random: np.random.Generator) -> None:
 
 def augment(batch: Tensor, random: np.random.Generator) -> None:
     """Change a (samples, channels, height, width) batch in place."""
-    field = _noise_field(batch[0].numel(), batch.dtype, batch.device)
     for image in batch.permute(0, 2, 3, 1):
         if random.random() < SHIFT_CHANCE:
             _shift(image, random)
         if random.random() < GAIN_CHANCE:
             image.mul_(random.uniform(*GAINS))
         if random.random() < NOISE_CHANCE:
-            _add_noise(image, field, random)
+            image.add_(torch.randn_like(image), alpha=NOISE_SD)
         if random.random() < ERASE_CHANCE:
             _erase(image, random)
