@@ -62,7 +62,7 @@ def run(
         if output:
             write_markers(output, rows)
         if plot:
-            plot_markers(explanation, rows, plot)
+            plot_markers(explanation, rows, samples, plot)
         del samples, explanation  # on Windows, their mapped files could not be removed
     console.result_table(marker_table(rows))
     if not rows:

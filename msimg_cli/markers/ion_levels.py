@@ -155,18 +155,19 @@ class IonLevels:
     def tests(self) -> Tests:
         return Tests(self.logs, Design.of(self.dataset.study), self.is_peak)
 
-    def significance(self, ions: list[int]) -> np.ndarray:
-        """(ions, 2): the p-value and q-value of the peak that each lies in; NaN if there is none.
+    @cached_property
+    def tested(self) -> "IonLevels | None":
+        """The levels of `peaks`. An ion's own box was drawn where the classes differ, and would flatter it."""
+        return replace(self, ions=self.peaks) if self.peaks else None
 
-        An ion's own box was drawn where the classes differ, so a test of that would flatter it.
-        """
-        found = np.full((len(ions), 2), np.nan)
-        if self.peaks:
-            tests = replace(self, ions=self.peaks).tests
-            for number, ion in enumerate(ions):
-                if (peak := self.peaks.owner_of(self.ions.apexes[ion])) is not None:
-                    found[number] = tests.p_values[peak], tests.q_values[peak]
-        return found
+    def peak_of(self, ion: int) -> int | None:
+        return self.peaks.owner_of(self.ions.apexes[ion]) if self.peaks else None
+
+    def significance(self, ion: int) -> tuple[float, float]:
+        """The p-value and q-value of the peak that an ion lies in, or NaN."""
+        if (peak := self.peak_of(ion)) is None or self.tested is None:
+            return np.nan, np.nan
+        return self.tested.tests.p_values[peak], self.tested.tests.q_values[peak]
 
     @cached_property
     def profiles(self) -> np.ndarray:

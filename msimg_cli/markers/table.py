@@ -84,13 +84,13 @@ def marker_rows(explanation: Explanation, top: int) -> list[MarkerRow]:
         return []
     apexes = apexes_of(levels, candidates)
     assignments = assign_compounds(apexes.mz, together(levels, candidates, apexes), binning.polarity)
-    significance = levels.significance([candidate.ion for candidate in candidates[:top]])
     rows: list[MarkerRow] = []
     compounds: dict[int, int] = {}
     for number, (marker, assigned) in enumerate(zip(explanation.markers[:top], assignments, strict=False)):
         candidate, box = marker.candidate, marker.candidate.box(levels)
         mz_min, mz_max, start, end = _window(levels, box, apexes.mz[number], apexes.rt_seconds[number])
         high, low = levels.class_levels[[candidate.high, candidate.low], candidate.ion]
+        p_value, q_value = levels.significance(candidate.ion)
         row = MarkerRow(
             rank=number + 1,
             mz_min=_known(mz_min, 6),
@@ -110,8 +110,8 @@ def marker_rows(explanation: Explanation, top: int) -> list[MarkerRow]:
             compound=compounds.setdefault(assigned.compound, len(compounds) + 1),
             adduct=assigned.adduct,
             neutral_mass=_known(assigned.neutral_mass, 6),
-            p_value=_known(significance[number, 0]),
-            q_value=_known(significance[number, 1]),
+            p_value=_known(p_value),
+            q_value=_known(q_value),
             difference=_significant(high - low),
         )
         rows.append(row)

@@ -1,17 +1,20 @@
-"""The chromatogram or the stretch of spectrum around each marker, sample by sample."""
+"""The chromatogram or the stretch of spectrum around each marker, and its image in a section."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
+from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.subsampling import balanced_draw
 from msimg_cli.markers.ion_levels import IonLevels
 from msimg_cli.markers.points import Box, points_of
 from msimg_cli.markers.screening import Candidate
 
 _MOST_SAMPLES = {"spectra": 200, "runs": 60, "tensors": 60}
+_MOST_SECTIONS, _MOST_SIDE = 3, 1000  # a larger section is drawn from every so many pixels
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Trace:
     intensities: np.ndarray  # (samples, len(axis)), each divided by its sample's scale
     targets: np.ndarray
     sums: np.ndarray  # of each sample, within the marker's box
+    values: np.ndarray | None  # the number to predict
     own: np.ndarray | None  # of the sample that is explained
 
 
@@ -59,7 +63,7 @@ def traces_of(levels: IonLevels, candidates: Sequence[Candidate], sample: Any = 
     own = (
         None if sample is None else [cut / levels.scale_of(sample) for cut in cuts_of(levels, sample, boxes)]
     )
-    traces = []
+    traces, values = [], dataset.study.values[drawn] if dataset.study.has_values else None
     for number, box in enumerate(boxes):
         if binning.mode == "runs":
             axis = binning.rt_min_s + np.arange(box.top, box.bottom) * binning.row_period_s
@@ -67,5 +71,27 @@ def traces_of(levels: IonLevels, candidates: Sequence[Candidate], sample: Any = 
             axis = binning.mz_centers[box.left : box.right]
         intensities = np.array([cut[number] for cut in cuts])
         sums = levels.of_ion(candidates[number].ion)[drawn]
-        traces.append(Trace(axis, intensities, levels.targets[drawn], sums, own[number] if own else None))
+        traces.append(
+            Trace(axis, intensities, levels.targets[drawn], sums, values, own[number] if own else None)
+        )
     return traces
+
+
+def ion_images(dataset: Dataset, boxes: Sequence[Box]) -> dict[str, np.ndarray]:
+    """For the first few sections, (boxes, y, x): each pixel's share of its signal; NaN where there is none."""
+    files = np.array([entry.sample.file if entry.pixel else None for entry in dataset.entries])
+    images = {}
+    for file in [file for file in dict.fromkeys(files) if file is not None and boxes][:_MOST_SECTIONS]:
+        section = dataset.subset(np.flatnonzero(files == file))
+        places = np.array([entry.pixel for entry in section.entries])
+        places -= places.min(axis=0)
+        x, y = places.T // (1 + places.max() // _MOST_SIDE)
+        shares = [
+            [spectra[:, box.left : box.right].sum(axis=1) / np.abs(spectra).sum(axis=1) for box in boxes]
+            for spectra in (block.samples for block in section.blocks())
+        ]
+        image = images[PurePath(file).name] = np.full(
+            (len(boxes), y.max() + 1, x.max() + 1), np.nan, np.float32
+        )
+        image[:, y, x] = np.hstack(shares)
+    return images

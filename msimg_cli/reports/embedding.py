@@ -8,6 +8,7 @@ import numpy as np
 
 from msimg_cli.datasets.stack import Stack
 from msimg_cli.evaluation.fingerprints import fingerprints
+from msimg_cli.system.algebra import principal_axes
 
 _COMPONENTS, _MOST_FEATURES = 30, 8192
 
@@ -23,13 +24,12 @@ def feature_vectors(features: Iterable[Any]) -> np.ndarray:
 
 
 def principal_components(vectors: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The scores (rows, most) and every component's share of the variance, for few rows of any length."""
+    """The scores (rows, most) and those components' shares of the variance."""
     centred = vectors - vectors.mean(axis=0)
-    variances, directions = np.linalg.eigh((centred @ centred.T).astype(np.float64))
-    variances, directions = np.maximum(variances[::-1], 0), directions[:, ::-1]
+    squares, axes = principal_axes(centred, most)
     scores = np.zeros((len(vectors), most))
-    scores[:, : len(vectors)] = (directions * np.sqrt(variances))[:, :most]
-    return scores, variances / (variances.sum() or 1)
+    scores[:, : axes.shape[1]] = centred @ axes
+    return scores, np.append(squares, np.zeros(most))[:most] / (np.vdot(centred, centred) or 1)
 
 
 def t_sne(vectors: np.ndarray) -> np.ndarray:

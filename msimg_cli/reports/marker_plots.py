@@ -1,4 +1,4 @@
-"""Each marker's chromatogram or spectrum, by class."""
+"""Each marker's chromatogram or spectrum, its levels by class and its ion image; and the volcano plot."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.markers.ion_levels import IonLevels
 from msimg_cli.markers.ranking import Explanation
 from msimg_cli.markers.table import MarkerRow
-from msimg_cli.markers.traces import Trace
+from msimg_cli.markers.traces import Trace, ion_images
 from msimg_cli.reports.figures import GREY, colour, legend, picture, short, thousands
 
-_MOST_PLOTTED, _MOST_CURVES = 40, 30
+_MOST_PLOTTED, _MOST_CURVES, _MOST_DOTS = 40, 30, 400
 _MOST_COLOURED = 4  # beyond it, only the classes with most and least of the marker stand out
 
 
@@ -51,34 +53,73 @@ def _draw_curves(
     legend(axes, handles + grey + own, [short(name, 16) for name in names], **placing)
 
 
-def _draw_levels(axes: Axes, trace: Trace, colours: dict[int, str], names: list[str]) -> None:
-    """One dot a sample, for a column of a peak table, which has no shape to show."""
-    columns = [(trace.targets == target, shade) for target, shade in colours.items()]
-    if not (coloured := np.isin(trace.targets, list(colours))).all():
-        columns, names = [*columns, (~coloured, GREY)], [*names, "others"]
-    for place, (own, shade) in enumerate(columns):
-        levels = trace.intensities[own, 0]
-        spread = np.random.default_rng(0).uniform(-0.25, 0.25, len(levels))
-        axes.plot(place + spread, levels, "o", color=shade, markersize=3, alpha=0.6, markeredgewidth=0)
-        axes.plot([place - 0.33, place + 0.33], [np.median(levels)] * 2, color=shade, linewidth=1.6)
-    if trace.own is not None:
-        legend(axes, [axes.axhline(trace.own[0], color="k", linestyle="--", linewidth=1.2)], ["this sample"])
-    axes.set_xticks(range(len(names)), [short(name, 40 // len(names)) for name in names])
-
-
-def draw_marker(axes: Axes, row: MarkerRow, trace: Trace, classes: Sequence[str]) -> None:
-    shown = list(classes) if len(classes) <= _MOST_COLOURED else [row.higher_in, row.lower_in]
-    colours = {classes.index(name): colour(number) for number, name in enumerate(shown)}
-    if len(trace.axis) == 1:
-        _draw_levels(axes, trace, colours, shown)
+def draw_levels(axes: Axes, row: MarkerRow, trace: Trace, classes: Sequence[str]) -> None:
+    """One dot for each sample's level of the marker: by class, or against the number to predict."""
+    if trace.values is not None:
+        axes.plot(trace.values, trace.sums, "o", color=colour(0), markersize=3, alpha=0.6, markeredgewidth=0)
+        axes.set_xlabel(short(row.higher_in.partition(" ")[2]))
     else:
-        timed = row.rt_min_s is not None and row.rt_max_s is not None
-        window = (row.rt_min_s or 0, row.rt_max_s or 0) if timed else (row.mz_min, row.mz_max)
-        _draw_curves(axes, trace, window, colours, shown)
-        axes.set_xlabel("retention time (s)" if timed else "m/z")
+        colours, names = _colours(row, classes)
+        columns = [(trace.targets == target, shade) for target, shade in colours.items()]
+        if not (coloured := np.isin(trace.targets, list(colours))).all():
+            columns, names = [*columns, (~coloured, GREY)], [*names, "others"]
+        for place, (own, shade) in enumerate(columns):
+            levels = trace.sums[own]
+            spread = np.random.default_rng(0).uniform(-0.25, 0.25, len(levels))
+            axes.plot(place + spread, levels, "o", color=shade, markersize=3, alpha=0.6, markeredgewidth=0)
+            axes.plot([place - 0.33, place + 0.33], [np.median(levels)] * 2, color=shade, linewidth=1.6)
+        axes.set_xticks(range(len(names)), [short(name, 40 // len(names)) for name in names])
+    if trace.own is not None and len(trace.axis) == 1:
+        legend(axes, [axes.axhline(trace.own[0], color="k", linestyle="--", linewidth=1.2)], ["this sample"])
+    _label(axes, row)
+
+
+def _colours(row: MarkerRow, classes: Sequence[str]) -> tuple[dict[int, str], list[str]]:
+    shown = list(classes) if len(classes) <= _MOST_COLOURED else [row.higher_in, row.lower_in]
+    return {classes.index(name): colour(number) for number, name in enumerate(shown)}, shown
+
+
+def _label(axes: Axes, row: MarkerRow) -> None:
     axes.set_title(f"{row.rank}. {short(row.place, 38)}", weight="bold", size=9)
     thousands(axes)
     axes.set_ylabel("intensity")
+
+
+def draw_marker(axes: Axes, row: MarkerRow, trace: Trace, classes: Sequence[str]) -> None:
+    """Its chromatogram or stretch of spectrum; for a column of a peak table, which has none, its levels."""
+    if len(trace.axis) == 1:
+        return draw_levels(axes, row, trace, classes)
+    timed = row.rt_min_s is not None
+    low, high = (row.rt_min_s, row.rt_max_s) if timed else (row.mz_min, row.mz_max)
+    _draw_curves(axes, trace, (low or 0, high or 0), *_colours(row, classes))
+    axes.set_xlabel("retention time (s)" if timed else "m/z")
+    return _label(axes, row)
+
+
+def draw_volcano(axes: Axes, peaks: IonLevels, ranks: dict[int, int]) -> None:
+    """Every peak that was tested. `ranks` are those of the markers, by their peaks."""
+    levels, tests = peaks.class_levels, peaks.tests
+    signed = len(levels) == 2
+    low, high = levels if signed else (levels.min(axis=0), levels.max(axis=0))
+    if peaks.are_logarithms:
+        changes, name = high - low, "difference"
+    else:
+        floor = np.maximum(np.abs(levels).max(axis=0) / 100, 1e-30)
+        changes, name = np.log2(np.maximum(high, floor) / np.maximum(low, floor)), "log₂ fold change"
+    heights = -np.log10(np.maximum(tests.p_values, 1e-300))
+    order = np.flatnonzero(peaks.is_peak)[np.argsort(-heights[peaks.is_peak])]
+    shown = np.concatenate([order[:_MOST_DOTS], order[_MOST_DOTS :: 1 + len(order) // _MOST_DOTS]])
+    handles = []
+    for own, shade in ((tests.q_values[shown] < 0.05, colour(1)), (tests.q_values[shown] >= 0.05, GREY)):
+        dots = shown[own]
+        handles += axes.plot(changes[dots], heights[dots], "o", color=shade, ms=3, alpha=0.7, mew=0)
+    for peak, rank in ranks.items():
+        axes.annotate(str(rank), (changes[peak], heights[peak]), (3, 1), textcoords="offset points", size=8)
+    between = (
+        "{1} against {0}".format(*(short(name, 14) for name in peaks.classes)) if signed else "most to least"
+    )
+    axes.set(xlabel=f"{name}, {between}", ylabel="−log₁₀ p")
+    legend(axes, handles[:1], ["q below 0.05"], loc="best", handletextpad=0)
 
 
 def key_to(traces: Sequence[Trace]) -> str:
@@ -89,11 +130,26 @@ def key_to(traces: Sequence[Trace]) -> str:
     return "Lines are class medians, bands the middle half of the samples, and the grey strip the marker."
 
 
-def plot_markers(explanation: Explanation, rows: Sequence[MarkerRow], target: Path) -> None:
+def _draw_ion_image(axes: Axes, image: np.ndarray, title: str, brightest: float) -> None:
+    axes.imshow(image, vmin=0, vmax=brightest, interpolation="nearest")
+    axes.set(xticks=[], yticks=[], title=short(title, 30))
+    axes.spines[:].set_visible(False)
+
+
+def plot_markers(explanation: Explanation, rows: Sequence[MarkerRow], cohort: Dataset, target: Path) -> None:
+    """Where the samples are pixels, each marker has a line of its own, with its image in some sections."""
     traces = explanation.traces(min(len(rows), _MOST_PLOTTED))
+    boxes = [marker.candidate.box(explanation.levels) for marker in explanation.markers[: len(traces)]]
+    sections = ion_images(cohort, boxes)
     across = 3 if len(traces) in (5, 6, 9) else max(1, min(4, len(traces)))
-    down = max(1, -(-len(traces) // across))
+    across, panels = (1 + len(sections),) * 2 if sections else (across, 1)
+    down = max(1, -(-len(traces) * panels // across))
     with picture(target, 3.7 * across, 2.7 * down + 0.3) as figure:
-        figure.supxlabel(key_to(traces), size=8.5, color="#5f6368", wrap=True)
-        for number, (row, trace) in enumerate(zip(rows, traces, strict=False), 1):
-            draw_marker(figure.add_subplot(down, across, number), row, trace, explanation.levels.classes)
+        key = key_to(traces) + " In the ion images, yellow is most." * bool(sections)
+        figure.supxlabel(key, size=8.5, color="#5f6368", wrap=True)
+        for number, (row, trace) in enumerate(zip(rows, traces, strict=False)):
+            first = number * panels + 1
+            draw_marker(figure.add_subplot(down, across, first), row, trace, explanation.levels.classes)
+            brightest = max((np.nanpercentile(own[number], 99) for own in sections.values()), default=1)
+            for place, (name, images) in enumerate(sections.items(), first + 1):
+                _draw_ion_image(figure.add_subplot(down, across, place), images[number], name, brightest)

@@ -9,15 +9,28 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
+from builders.datasets import spectra_dataset
 from builders.models import STUDY, new_table, spectra_model
 from builders.studies import PATCHES, metrics_in, peak_table, rows_of, runs_study
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.evaluation.result import Plan
+from msimg_cli.evaluation.settling import settle
+from msimg_cli.models.model import Model
 from msimg_cli.reports import report
+from msimg_cli.reports.batch_plots import BatchViews
 
 pytestmark = pytest.mark.report
 
 SECTIONS = [
-    *("Scores", "Confusion matrix", "ROC curves", "Calibration", "Per class", "Samples most often wrong"),
+    *(
+        "Scores",
+        "Confusion matrix",
+        "ROC curves",
+        "Precision and recall",
+        "Calibration",
+        "Per class",
+        "Samples most often wrong",
+    ),
     *("Map of the samples (t-SNE)", "Top markers", "Methods"),
 ]
 MARKUP = [
@@ -65,7 +78,7 @@ def test_the_report_shows_the_figures_of_metrics_json(msimg, shown, tmp_path, n_
     labels = [f"Enterococcus strain {number % n_classes:02}" for number in range(120)]
     dataset, model = peak_table(tmp_path / "data", labels, gain=2, batch=np.arange(120) // 40), tmp_path / "m"
     msimg("baseline", dataset.path, "-o", model, "--model", "lda")
-    page, metrics = shown(model), metrics_in(model)
+    page, metrics = shown(model), metrics_in(model)["batches_left_out"]
 
     verdict, (low, high) = page.locator(".verdict").inner_text(), metrics["intervals"]["balanced_accuracy"]
     assert f"{metrics['balanced_accuracy']:.3f} (95 % interval {low:.3f} to {high:.3f})" in verdict
@@ -152,3 +165,42 @@ def test_the_report_reads_a_bounded_number_of_samples(msimg, tmp_path, monkeypat
     dataset = peak_table(tmp_path / "data", ["a", "b"] * 1500, gain=1.5).path
     msimg("baseline", dataset, "-o", tmp_path / "m", "--model", "lda", "--folds", 2)
     assert 0 < len(loaded) <= 600 and (tmp_path / "m/report.html").stat().st_size < 500_000
+
+
+def test_batches_and_qcs_are_shown_before_and_after_correction(msimg, shown, tmp_path):
+    order, labels = np.arange(90), ["a", "b", "a", "b", "QC"] * 18
+    matrix = np.random.default_rng(0).lognormal(8, 0.1, (90, 30))
+    matrix[np.array(labels) == "b", :3] *= 2
+    matrix *= np.random.default_rng(1).lognormal(0, 1, (3, 30))[order // 30]
+    dataset = spectra_dataset(
+        tmp_path / "data",
+        matrix,
+        labels,
+        order // 5 * 5 + np.array([0, 1, 0, 1, 4] * 18),
+        batch=order // 30,
+        order=order % 30,
+    )
+    options = "--correct", "qc", "--budget", 1, "--positive", "b", "--sensitivity", 0.9
+    msimg("train", dataset.path, "-o", tmp_path / "m", *options)
+    titles = set(shown(tmp_path / "m").locator("h3").all_inner_texts())
+    assert {
+        "Batches before correction",
+        "Drift after correction",
+        "ROC curves by group",
+        "Volcano plot",
+    } <= titles
+
+    views = BatchViews.of(settle(dataset, Plan()), Model.open(tmp_path / "m"))
+    qcs = views.study.roles == "qc"
+    assert views.after[0][qcs].std(axis=0).max() < views.before[0][qcs].std(axis=0).max() / 3
+    assert sorted(views.run_order) == order.tolist()
+
+
+def test_the_report_of_a_number(msimg, tmp_path):
+    doses, matrix = np.arange(40) % 9, np.random.default_rng(0).lognormal(8, 0.1, (40, 30))
+    matrix[:, 4] *= 1 + doses
+    dataset = spectra_dataset(tmp_path / "data", matrix, [""] * 40, dose=doses)
+    msimg("train", dataset.path, "-o", tmp_path / "m", "--target", "dose", "--budget", 1, "--folds", 2)
+    words = words_in(tmp_path / "m")
+    assert "Predicted and true values" in words and "Largest errors" in words and "Per class" not in words
+    assert "1 m/z 104.0–105.0 high dose" in words
