@@ -157,7 +157,7 @@ class IonLevels:
 
     @cached_property
     def tested(self) -> "IonLevels | None":
-        """The levels of `peaks`. An ion's own box was drawn where the classes differ, and would flatter it."""
+        """The levels of `peaks`. An ion's own box is drawn where the classes differ, which flatters it."""
         return replace(self, ions=self.peaks) if self.peaks else None
 
     def peak_of(self, ion: int) -> int | None:

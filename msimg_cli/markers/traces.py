@@ -78,7 +78,7 @@ def traces_of(levels: IonLevels, candidates: Sequence[Candidate], sample: Any = 
 
 
 def ion_images(dataset: Dataset, boxes: Sequence[Box]) -> dict[str, np.ndarray]:
-    """For the first few sections, (boxes, y, x): each pixel's share of its signal; NaN where there is none."""
+    """For the first few sections, (boxes, y, x): each pixel's share of its signal, or NaN for no pixel."""
     files = np.array([entry.sample.file if entry.pixel else None for entry in dataset.entries])
     images = {}
     for file in [file for file in dict.fromkeys(files) if file is not None and boxes][:_MOST_SECTIONS]:

@@ -69,7 +69,7 @@ class Alignment(Step):
 
     @classmethod
     def fit(cls, training: Dataset) -> "Alignment":
-        """Of the more typical half of the runs, the first by hash is the reference.
+        """The reference is the first run by hash, of all but the least typical quarter.
 
         Most folds then choose the same one, and share the work of aligning to it.
         """
@@ -77,7 +77,7 @@ class Alignment(Step):
         profiles = np.stack(list(each_once(training.subset(chosen), _profile, n_rows)))
         flat = profiles.reshape(len(profiles), -1)
         likeness = flat @ flat.sum(axis=0)
-        return cls(profiles[np.argmax(likeness >= np.median(likeness))].astype(np.float16), n_rows)
+        return cls(profiles[np.argmax(likeness > np.percentile(likeness, 25))].astype(np.float16), n_rows)
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> "Alignment":
