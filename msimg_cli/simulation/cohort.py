@@ -41,6 +41,7 @@ class Cohort:
     scan_rate_spread: float = 0.0  # each run's period is off by up to this share
     replicates: int = 1  # runs of each subject
     confounded: bool = False  # each class is acquired on days of its own
+    batch_effect: float = 0.0  # the spread of a compound's log response between days, which are then batches
     seed: int = 0
     first_run: int = 0
 
@@ -107,7 +108,8 @@ def _amounts(cohort: Cohort, run: int) -> np.ndarray:
     amounts = subject.lognormal(0, cohort.variation, cohort.n_compounds)
     raised = np.arange(cohort.n_markers) % cohort.n_classes == cohort.class_of(run)
     amounts[: cohort.n_markers][raised] *= cohort.fold_change
-    return amounts
+    day = np.random.default_rng([cohort.seed, 5, run // _RUNS_A_DAY])
+    return amounts * day.lognormal(0, cohort.batch_effect, cohort.n_compounds)
 
 
 def _eluting_points(
@@ -177,7 +179,8 @@ def simulate_run(cohort: Cohort, run: int) -> Scans:
 def _write_run(folder: Path, cohort: Cohort, run: int) -> list[str]:
     name = f"simulated-{run + 1:04}.mzML"
     write_mzml(folder / name, simulate_run(cohort, run))
-    return [name, cohort.classes[cohort.class_of(run)], f"subject-{cohort.subject_of(run) + 1:04}"]
+    row = [name, cohort.classes[cohort.class_of(run)], f"subject-{cohort.subject_of(run) + 1:04}"]
+    return [*row, f"day-{run // _RUNS_A_DAY + 1}"] if cohort.batch_effect else row
 
 
 def write_cohort(folder: Path, cohort: Cohort) -> Path:
@@ -191,5 +194,5 @@ def write_cohort(folder: Path, cohort: Cohort) -> Path:
         for i in range(cohort.n_markers)
     ]
     write_csv(folder / "markers.csv", [["mz", "rt_s", "higher_in"], *markers])
-    write_csv(folder / "samples.csv", [["file", "label", "group"], *rows])
+    write_csv(folder / "samples.csv", [["file", "label", "group", "batch"][: len(rows[0])], *rows])
     return folder / "samples.csv"

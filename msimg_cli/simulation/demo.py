@@ -1,15 +1,18 @@
 """The demo's simulated studies, and the command lines that work through them."""
 
 import csv
+import os
 from dataclasses import replace
 from pathlib import Path
 
-from msimg_cli.simulation.cohort import Cohort, write_cohort
+from msimg_cli.simulation.cohort import Cohort, simulate_run, write_cohort
+from msimg_cli.simulation.mzml import write_mzml
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 from msimg_cli.system.json_files import write_json
 from msimg_cli.system.outputs import FolderKind, output_folder
 
 _COHORT = Cohort(n_runs=40)
+_TUTORIAL = Cohort(n_runs=60, n_markers=2, fold_change=2.2, marker_adducts=True, batch_effect=0.2)
 _NEW_RUNS = 8
 _SPECTRA = {
     "source": SpectraSet(n_spectra=120, n_classes=4, n_markers=12, seed=1),
@@ -46,7 +49,9 @@ STEPS = {
 _WRITTEN = {
     word[1:].split("/")[0] for lines in STEPS.values() for word in " ".join(lines).split() if word[0] == "@"
 }
-_DEMO_FOLDER = FolderKind("demo", "demo.json", b"msimg-demo", frozenset({"demo.json", *_WRITTEN}))
+_DEMO_FOLDER = FolderKind(
+    "demo", "demo.json", b"msimg-demo", frozenset({"demo.json", "raw", "new", *_WRITTEN})
+)
 
 
 def write_studies(target: Path, force: bool) -> None:
@@ -55,6 +60,18 @@ def write_studies(target: Path, force: bool) -> None:
         write_cohort(folder / "simulated/new", replace(_COHORT, n_runs=_NEW_RUNS, first_run=_COHORT.n_runs))
         for name, study in _SPECTRA.items():
             write_spectra_table(folder / f"simulated/{name}.csv", study)
+        write_json(folder / _DEMO_FOLDER.marker, {"format": "msimg-demo", "data": "simulated"})
+
+
+def write_tutorial(target: Path, force: bool) -> None:
+    """Six days of runs in `raw`, and in `new` a few of a seventh day, with a blank and a file cut short."""
+    with output_folder(target, _DEMO_FOLDER, force, "tutorial") as folder:
+        write_cohort(folder / "raw", _TUTORIAL)
+        later = replace(_TUTORIAL, n_runs=4, first_run=_TUTORIAL.n_runs)
+        new = write_cohort(folder / "new", later).parent
+        write_mzml(new / "blank.mzML", simulate_run(replace(later, n_compounds=0, n_markers=0), 70))
+        write_mzml(cut := new / "cut-short.mzML", simulate_run(later, 71))
+        os.truncate(cut, cut.stat().st_size // 2)
         write_json(folder / _DEMO_FOLDER.marker, {"format": "msimg-demo", "data": "simulated"})
 
 
