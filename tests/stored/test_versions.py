@@ -4,6 +4,7 @@ import csv
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -19,7 +20,9 @@ def test_datasets_open(version):
     for name, sums in json.loads((version / "sums.json").read_text()).items():
         dataset = open_dataset(version / name)
         assert dataset.ids == list(sums) and len(set(dataset.labels)) == 2
-        assert [sample.sum() for sample in dataset] == pytest.approx(list(sums.values()), rel=1e-5)
+        assert [np.nansum(one.sum() if name == "runs" else one) for one in dataset] == pytest.approx(
+            list(sums.values()), rel=1e-5
+        )
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
@@ -34,8 +37,9 @@ def test_models_answer_as_they_did(msimg, monkeypatch, model):
     expected = rows_of(Path("answers", f"{model.name}.csv"))
     answers = csv.DictReader(msimg("predict", model, expected[0]["file"]).out.splitlines())
     for found, then in zip(answers, expected, strict=True):
-        assert (found["label"], found["status"]) == (then["label"], then["status"])
-        assert float(found["confidence"]) == pytest.approx(float(then["confidence"]), abs=1e-3)
+        assert (found.get("label"), found["status"]) == (then.get("label"), then["status"])
+        for key in {"confidence", "value", "lower", "upper"} & set(then):
+            assert float(found[key]) == pytest.approx(float(then[key]), abs=1e-3)
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
