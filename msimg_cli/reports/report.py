@@ -65,7 +65,7 @@ def write_report(
         score_pictures=_score_pictures(evaluation, target, scores.get("threshold", {}).get("positive")),
         batch_pictures=_batch_pictures(labelled, model),
         maps=_maps(labelled, model),
-        mistakes=(largest_errors if target else mistake_table)(evaluation.headline),
+        mistakes=(largest_errors if target else mistake_table)(evaluation.scored),
         markers=_markers(labelled, model),
         methods=methods_paragraph(dataset if target else labelled, evaluation, metrics, model),
         command=command,
