@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from sklearn import metrics
 
 from msimg_cli.datasets.layout import Entry
@@ -55,3 +56,29 @@ def test_twelve_of_twelve_has_the_exact_binomial_interval():
     targets = np.arange(12) % 2
     interval = measure(scored(targets, np.eye(2)[targets]))["intervals"]["accuracy"]
     assert interval == pytest.approx([0.7354, 1], abs=1e-4)
+
+
+@given(st.integers(1, 40), st.floats(0, 1))
+def test_a_sensitivity_has_clopper_and_pearsons_interval(n, share):
+    hits = round(n * share)
+    found = measure(scored([0] * 95 + [1] * n, np.eye(2)[[0] * (95 + n - hits) + [1] * hits]))["per_class"]
+    exact = pytest.approx(binomtest(hits, n).proportion_ci(), abs=1e-6)
+    assert found["b"]["intervals"]["sensitivity"] == exact and found["a"]["intervals"]["specificity"] == exact
+
+
+def test_five_of_five_rare_samples_prove_little():
+    targets = [0] * 95 + [1] * 5
+    low, high = measure(scored(targets, np.eye(2)[targets]))["intervals"]["balanced_accuracy"]
+    assert low == pytest.approx((1 + 0.025 ** (1 / 5)) / 2, abs=0.05) and high == 1
+
+
+def test_a_cohort_of_one_class_has_only_its_sensitivity():
+    found = measure(scored([1] * 4, np.eye(2)[[1, 1, 1, 0]]))
+    assert found["per_class"]["b"]["sensitivity"] == 0.75 and found["per_class"]["b"]["specificity"] is None
+    assert [found[key] for key in ("balanced_accuracy", "macro_f1", "roc_auc", "chance")] == [None] * 4
+
+
+def test_a_subject_is_called_by_the_mean_of_its_spectra():
+    shares = np.array([0.9, 0.4, 0.4, 0.2, 0.3, 0.6])
+    spectra = scored([1, 1, 1, 0, 0, 0], np.c_[1 - shares, shares], [0, 0, 0, 1, 1, 1])
+    assert (measure(spectra)["accuracy"], measure(spectra.by_group())["accuracy"]) == (0.5, 1)

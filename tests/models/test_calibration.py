@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from msimg_cli.models.calibration import UNCERTAIN_BELOW, fit_temperature, soften
+from msimg_cli.models.calibration import UNCERTAIN_BELOW, decide, fit_margin, fit_temperature, soften
 
 
 def test_softening_takes_a_root_of_the_odds():
@@ -28,3 +28,21 @@ def test_flawless_answers_support_only_as_much_confidence_as_their_groups(n_grou
 def test_sure_guesses_become_uncertain():
     said = np.eye(2)[np.arange(40) // 20]
     assert soften(said, fit_temperature(said, np.arange(40) % 2, np.arange(40))).max() < UNCERTAIN_BELOW
+
+
+def test_two_large_sections_can_support_a_confident_answer():
+    targets = np.arange(1000) % 2
+    said = np.where(np.eye(2, dtype=bool)[targets], 0.999, 0.001)
+    assert soften(said, fit_temperature(said, targets, np.arange(1000) // 500)).max() > 0.95
+
+
+def test_under_a_threshold_the_others_are_called_by_their_own_probabilities():
+    said, threshold = np.array([[0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]), {"positive": "c", "probability": 0.2}
+    assert decide(said, "abc", threshold).tolist() == [2, 2]
+    assert decide(said, "abc", threshold | {"probability": 0.8}).tolist() == [0, 1]
+
+
+def test_a_margin_counts_each_group_once():
+    errors = np.arange(1.0, 20)  # the 18th of 19 leaves two in twenty outside
+    assert fit_margin(errors, np.arange(19)) == pytest.approx(18)
+    assert fit_margin(np.r_[errors, [1.0] * 500], np.r_[np.arange(19), [0] * 500]) == pytest.approx(18)
