@@ -11,12 +11,14 @@ import pytest
 
 from builders.chromatograms import add_peak
 from builders.datasets import runs_dataset, spectra_dataset
+from builders.problems import number_problem
 from msimg_cli import cli
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum, write_spectra_table
+from msimg_cli.system.csv_files import write_csv
 from msimg_cli.training.baseline import BaselineLearner
 
 MODELS = ("rf", "svm", "lda", "logistic", "plsda")
@@ -190,3 +192,18 @@ def test_those_labels_would_be_learnt_if_replicates_were_parted(request, tmp_pat
         BaselineLearner("logistic", representation),
     )
     assert accuracy(dataset, learner, tmp_path, ignore_groups=True) > 0.8
+
+
+def test_pls_predicts_a_number_with_its_interval(msimg, tmp_path):
+    problem, new = number_problem(width=12)
+    header = ["sample", "dose", *(f"{100 + 7.3 * n:.1f}" for n in range(12))]
+    for name, rows in ("known", problem.features), ("new", new):
+        cells = [[f"{name}{n}x", problem.targets[n], *row] for n, row in enumerate(rows.tolist())]
+        write_csv(tmp_path / f"{name}.csv", [header, *cells])
+    dataset, options = binned(tmp_path / "known.csv"), ("-o", tmp_path / "m", "--target", "dose")
+    assert "use --model pls" in msimg("baseline", dataset, *options, "--model", "rf", status=2).err
+    msimg("baseline", dataset, *options, "--tune")
+    assert stored(tmp_path / "m", "metrics")["r2"] > 0.5
+    rows = rows_of(msimg("predict", tmp_path / "m", tmp_path / "new.csv").out)
+    assert np.corrcoef([float(row["value"]) for row in rows], new[:, :4].sum(axis=1))[0, 1] > 0.9
+    assert all(float(row["lower"]) < float(row["value"]) < float(row["upper"]) for row in rows)
