@@ -119,9 +119,10 @@ class FeatureScale:
 
     def _logs(self, summaries: np.ndarray, found: Any = True) -> tuple[np.ndarray, np.ndarray]:
         ratios = self._intensities(summaries) / self.usual
-        telling = ratios[:, (self.is_common > 0) & found]
-        signals = np.median(telling, axis=1) if telling.size else np.ones(len(ratios))
-        return np.log(_LINEAR_BELOW + ratios / np.maximum(signals, 1e-6)[:, None]), signals
+        # The median of the common features that were detected. The extra 0 is that of a sample with none.
+        telling = np.sort(np.pad(ratios[:, (self.is_common > 0) & found], ((0, 0), (1, 0))), axis=1)
+        signals = telling[np.arange(len(ratios)), -1 - np.count_nonzero(telling, axis=1) // 2]
+        return np.log(_LINEAR_BELOW + ratios / np.maximum(signals, 1e-30)[:, None]), signals
 
     def patterns(self, summaries: np.ndarray, found: Any = True) -> Patterns:
         """Standard scores after dilution is taken out. A feature that is not `found` counts as typical."""

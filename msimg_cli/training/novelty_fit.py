@@ -123,31 +123,37 @@ def _held_out(
     return np.concatenate([held for _, held in splits]), np.concatenate(distances)
 
 
-def _signal_limits(signals: np.ndarray, *kinds: np.ndarray) -> tuple[list[float], float]:
+def _signal_limits(
+    signals: np.ndarray, targets: np.ndarray, batches: np.ndarray
+) -> tuple[list[float], float]:
     """The weakest class or batch sets them, as failed spots among the training samples must not."""
-    weakest = min(np.median(signals[kind == name]) for kind in kinds for name in np.unique(kind))
+    classes, levels = (
+        np.array([np.median(signals[kind == name]) for name in np.unique(kind)])
+        for kind in (targets, batches)
+    )
+    # A new batch may be as much weaker than the weakest as that is weaker than the others.
+    weakest = min(classes.min(), levels.min() ** 2 / max(np.median(levels), 1e-30))
     weak = float(np.clip(np.quantile(signals, 0.05) / 3, weakest / 20, weakest / 5))
     return [weak / 2.5, float(2 * signals.max())], weak
 
 
-def _summaries(dataset: Dataset) -> tuple[np.ndarray, np.ndarray | None, Recalibration | None]:
-    """The samples' summaries; then a feature table's compared columns, or else the reference peaks."""
-    some = dataset.subset(np.unique(np.linspace(0, len(dataset) - 1, _MOST_PROFILES).astype(np.int64)))
+def summaries_of(dataset: Dataset, columns: np.ndarray | None) -> np.ndarray:
     if dataset.kind != "spectra":
-        summaries = np.stack(list(each_once(dataset, summarise)))
-        profiles = list(each_once(some, mz_profile)) if dataset.kind == "runs" else []
-        return summaries, None, Recalibration.of_profiles(profiles, dataset.binning) if profiles else None
-    profiles, columns = [row for block in some.blocks() for row in block.samples], None
-    if dataset.binning.has_features or np.mean([np.mean(row < 0) for row in profiles]) > 0.5:
-        counts = sum(np.abs(row) > 0 for row in profiles)
-        order = np.random.default_rng(0).permutation(dataset.binning.n_bins)
-        columns = np.sort(order[np.argsort(-counts[order], kind="stable")[:MOST_POINTS]])
-    summaries = np.concatenate([summarise_all(block.samples, columns) for block in dataset.blocks()])
-    return (
-        summaries,
-        columns,
-        Recalibration.of_profiles(profiles, dataset.binning) if columns is None else None,
-    )
+        return np.stack(list(each_once(dataset, summarise)))
+    return np.concatenate([summarise_all(block.samples, columns) for block in dataset.blocks()])
+
+
+def _reference(some: Dataset) -> tuple[np.ndarray | None, Recalibration | None]:
+    """Of a table of features or of logarithms, the columns to compare; else the peaks to recalibrate by."""
+    if some.kind == "tensors":
+        return None, None
+    is_runs = some.kind == "runs"
+    profiles = list(each_once(some, mz_profile) if is_runs else map(some.load, range(len(some))))
+    if is_runs or not (some.binning.has_features or np.mean([np.mean(row < 0) for row in profiles]) > 0.5):
+        return None, Recalibration.of_profiles(profiles, some.binning)
+    counts = np.sum([np.abs(row) > 0 for row in profiles], axis=0)
+    order = np.random.default_rng(0).permutation(len(counts))
+    return np.sort(order[np.argsort(-counts[order], kind="stable")[:MOST_POINTS]]), None
 
 
 def fit_novelty(training: Dataset) -> Novelty:
@@ -157,7 +163,8 @@ def fit_novelty(training: Dataset) -> Novelty:
         names, targets = np.array([""]), np.zeros_like(targets)
     chosen = _chosen(targets)
     study, (kept, targets) = training.study[chosen], np.unique(targets[chosen], return_inverse=True)
-    summaries, columns, recalibration = _summaries(training.subset(chosen))
+    columns, recalibration = _reference(training.subset(chosen[:: 1 + len(chosen) // _MOST_PROFILES]))
+    summaries = summaries_of(training.subset(chosen), columns)
     is_scaled = columns is not None
     known = _known_classes(summaries, targets, is_scaled)
 
