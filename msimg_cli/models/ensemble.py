@@ -48,6 +48,16 @@ class Ensemble:
         pairs = zip(self.members, self.for_members(changed), strict=True)
         return replace(self, members=[replace(member, preparation=new) for member, new in pairs])
 
+    def lacking(self, found: np.ndarray | None) -> Ensemble:
+        """For a table that has only the features `found`. One that it lacks is not taken for a non-detect."""
+        if found is None:
+            return self
+        steps: list[Any] = [chain.steps["imputation"] for chain in self.preparations]
+        pairs = zip(self.preparations, steps, strict=True)
+        return self.with_preparations(
+            [chain.with_step("imputation", step.lacking(~found)) for chain, step in pairs]
+        )
+
     def for_members(self, items: Sequence[Any]) -> list[Any]:
         """From one item for each of `preparations`, one for each member."""
         by_preparation = dict(zip(map(id, self.preparations), items, strict=True))

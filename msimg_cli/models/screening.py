@@ -44,15 +44,8 @@ def first_batch_step(preparation: Preparation) -> str:
     return next((name for name in names if preparation.steps[name].uses_batches), "")
 
 
-def _inputs(ensemble: Ensemble, block: Block, found: np.ndarray | None) -> list[Any]:
-    inputs = []
-    for preparation in ensemble.preparations:
-        if found is not None and hasattr(preparation.steps["imputation"], "lacking"):
-            # A feature that the table lacks altogether is not a non-detect.
-            imputation: Any = preparation.steps["imputation"]
-            preparation = preparation.with_step("imputation", imputation.lacking(~found))
-        inputs.append(preparation.transform_block(block, until=first_batch_step(preparation)))
-    return inputs
+def _inputs(ensemble: Ensemble, block: Block) -> list[Any]:
+    return [chain.transform_block(block, until=first_batch_step(chain)) for chain in ensemble.preparations]
 
 
 def _depend_on_strength(ensemble: Ensemble, block: Block) -> np.ndarray:
@@ -60,7 +53,7 @@ def _depend_on_strength(ensemble: Ensemble, block: Block) -> np.ndarray:
     depends = np.zeros(len(block), bool)
     if isinstance(block.samples, np.ndarray):
         filled = np.nan_to_num(block.samples)
-        plain, weaker = (_inputs(ensemble, Block(filled / n, block.study), None) for n in (1, 1024))
+        plain, weaker = (_inputs(ensemble, Block(filled / n, block.study)) for n in (1, 1024))
         for pair in zip(plain, weaker, strict=True):
             depends |= ~np.isclose(*pair, rtol=1e-3, atol=1e-4).reshape(len(block), -1).all(axis=1)
     return depends
@@ -70,11 +63,13 @@ def screen(model: Model, block: Block, found: np.ndarray | None = None) -> Scree
     """`found` says which of the model's features the block's table has, if it lacks some."""
     novelty, shifts = model.novelty, np.zeros(len(block))
     if novelty is None:
-        return Screened(_inputs(model.ensemble, block, found), block.study, [Check()] * len(block), shifts)
+        return Screened(
+            _inputs(model.ensemble.lacking(found), block), block.study, [Check()] * len(block), shifts
+        )
     if novelty.recalibration:
         shifts = novelty.recalibration.shifts_ppm(block.samples)
         block = Block(novelty.recalibration.corrected(block.samples, shifts), block.study)
-    inputs = _inputs(model.ensemble, block, found)
+    inputs = _inputs(model.ensemble.lacking(found), block)
     # Of a dataset of tensors, training saw only the patches.
     seen = inputs[0] if model.config["kind"] == "tensors" else block.samples
     summaries = summarise_all(seen, novelty.columns)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.models.calibration import UNCERTAIN_BELOW, soften
+from msimg_cli.models.calibration import UNCERTAIN_BELOW, decide, soften
 from msimg_cli.system.json_files import Json
 
 Status = Literal["ok", "uncertain", "outlier", "error"]
@@ -49,8 +49,6 @@ class Evidence(NamedTuple):
             shares = soften(np.array([shares]), self.remoteness**2)[0].tolist()
         best = shares.index(max(shares))
         if rules.threshold:
-            from msimg_cli.models.calibration import decide
-
             best = int(decide(np.array([shares]), rules.classes, rules.threshold)[0])
         doubt = ""
         if shares[best] < rules.ok_from:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -47,7 +48,7 @@ def _means(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return np.stack([rows[keys == key].mean(axis=0) for key in np.unique(keys)])
 
 
-def steady_peaks(heights: np.ndarray, signals: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _steady_peaks(heights: np.ndarray, signals: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """As `KnownClasses.peaks`. One more sample, without the peak, is counted in, so that few show none."""
     relative = heights / np.maximum(signals, 1e-30)[:, None]
     means, counts = _means(relative, targets), np.unique(targets, return_counts=True)[1][:, None]
@@ -59,7 +60,7 @@ def _known_classes(summaries: np.ndarray, targets: np.ndarray, is_scaled: bool) 
     """Principal components within classes, and Fisher's discriminants under a shrunken covariance."""
     scale = FeatureScale.fit(summaries) if is_scaled else None
     patterns, heights, signals = scale.patterns(summaries) if scale else peak_patterns(summaries)
-    centers, peaks = _means(patterns, targets), steady_peaks(heights, signals, targets)
+    centers, peaks = _means(patterns, targets), _steady_peaks(heights, signals, targets)
     residuals = (patterns - centers[np.unique(targets, return_inverse=True)[1]]).astype(np.float32)
     rank = min(len(residuals) - len(centers), residuals.shape[1])
     within = principal_axes(residuals, min(_MOST_WITHIN_AXES, rank // _SAMPLES_PER_AXIS))[1]
@@ -86,7 +87,7 @@ def _limit(distances: np.ndarray, groups: np.ndarray, least: float) -> float:
     return float(max(limit, least + 1e-3))
 
 
-def distance_limits(distances: np.ndarray, groups: np.ndarray, is_scaled: bool, kind: str) -> list[float]:
+def _distance_limits(distances: np.ndarray, groups: np.ndarray, is_scaled: bool, kind: str) -> list[float]:
     """Failed spots among the training samples must not make other failures acceptable.
 
     A pattern with half the usual correlation to its class, or standard scores at three times the usual
@@ -108,8 +109,13 @@ def distance_limits(distances: np.ndarray, groups: np.ndarray, is_scaled: bool, 
     ]
 
 
-def usual_distance(distances: np.ndarray) -> float:
+def _usual_distance(distances: np.ndarray) -> float:
     return float(max(np.quantile(distances[:, 0], 0.9), 1.15 * np.median(distances[:, 0]) + 1e-3))
+
+
+def _widened(limits: Limits, distances: np.ndarray, groups: np.ndarray, is_scaled: bool, kind: str) -> Limits:
+    wider = np.maximum(limits.limits, _distance_limits(distances, groups, is_scaled, kind)).tolist()
+    return replace(limits, limits=wider, usual=max(limits.usual, _usual_distance(distances)))
 
 
 def _held_out(
@@ -137,7 +143,7 @@ def _signal_limits(
     return [weak / 2.5, float(2 * signals.max())], weak
 
 
-def summaries_of(dataset: Dataset, columns: np.ndarray | None) -> np.ndarray:
+def _summaries_of(dataset: Dataset, columns: np.ndarray | None) -> np.ndarray:
     if dataset.kind != "spectra":
         return np.stack(list(each_once(dataset, summarise)))
     return np.concatenate([summarise_all(block.samples, columns) for block in dataset.blocks()])
@@ -164,7 +170,7 @@ def fit_novelty(training: Dataset) -> Novelty:
     chosen = _chosen(targets)
     study, (kept, targets) = training.study[chosen], np.unique(targets[chosen], return_inverse=True)
     columns, recalibration = _reference(training.subset(chosen[:: 1 + len(chosen) // _MOST_PROFILES]))
-    summaries = summaries_of(training.subset(chosen), columns)
+    summaries = _summaries_of(training.subset(chosen), columns)
     is_scaled = columns is not None
     known = _known_classes(summaries, targets, is_scaled)
 
@@ -173,18 +179,65 @@ def fit_novelty(training: Dataset) -> Novelty:
     groups = study.groups if by_group else np.arange(len(targets))
     held, distances = _held_out(summaries, targets, is_scaled, by_group or k_folds(targets, groups, 5, 0))
     signal, weak = _signal_limits(known.patterns(summaries).signals, targets, study.batches.astype(str))
-    usual, values = usual_distance(distances), training.study.values
+    usual, values = _usual_distance(distances), training.study.values
     limits = Limits(
-        distance_limits(distances, groups[held], is_scaled, training.kind), signal, weak, usual, usual
+        _distance_limits(distances, groups[held], is_scaled, training.kind), signal, weak, usual, usual
     )
     if by_batch := batch_folds(study, 5, 0):
         held, distances = _held_out(summaries, targets, is_scaled, by_batch)
-        wider = np.maximum(
-            limits.limits, distance_limits(distances, groups[held], is_scaled, training.kind)
-        ).tolist()
-        limits = replace(limits, limits=wider, usual=max(usual, usual_distance(distances)))
+        limits = _widened(limits, distances, groups[held], is_scaled, training.kind)
     if training.study.has_values:
         limits = replace(limits, values=[float(values.min()), float(values.max())])
     means = (along_mz(mean, training.kind) for mean in _means(np.nan_to_num(summaries), targets))
     by_class = {name: mean for name, mean in zip(names[kept].tolist(), means, strict=True) if name}
     return Novelty(known, limits, columns, recalibration, by_class)
+
+
+def _moved(novelty: Novelty, summaries: np.ndarray, labels: np.ndarray, found: Any) -> Novelty:
+    """The known classes moved to where these samples have them, and new classes added."""
+    known, names = novelty.known, list(novelty.class_summaries) or [""]
+    vectors, heights, signals = known.patterns(summaries, found)
+    centers, peaks, is_old = known.centers, known.peaks, np.isin(labels, names)
+    if is_old.any():
+        own = [names.index(label) for label in labels[is_old]]
+        centers = centers + (vectors[is_old] - centers[own]).mean(axis=0)
+        relative = heights[is_old] / np.maximum(signals[is_old, None], 1e-30)
+        peaks = peaks * (relative.mean(axis=0) >= _MOST_VARIATION * peaks[own].mean(axis=0))
+    if not is_old.all():
+        added, new = labels[~is_old], ~is_old
+        centers = np.vstack([centers, _means(vectors[new], added)])
+        peaks = np.vstack([peaks, _steady_peaks(heights[new], signals[new], added)])
+    return replace(novelty, known=replace(known, centers=centers, peaks=peaks))
+
+
+def adapt_novelty(
+    novelty: Novelty, new: Dataset, splits: Sequence[Split], found: np.ndarray | None
+) -> Novelty:
+    """For a model that is adapted to the labelled samples `new`. Its limits can only widen."""
+    summaries, study, old = _summaries_of(new, novelty.columns), new.study, novelty.limits
+    labels = study.labels.astype(str) if novelty.class_summaries else np.full(len(new), "")
+    present = True if found is None else found[novelty.columns]
+    adapted = _moved(novelty, summaries, labels, present)
+    (least, most), weak = _signal_limits(adapted.known.patterns(summaries, present).signals, labels, labels)
+    values = [*old.values, *study.values[np.isfinite(study.values)].tolist()]
+    limits = replace(
+        old,
+        signal=[min(old.signal[0], least), max(old.signal[1], most)],
+        weak_signal=min(old.weak_signal, weak),
+        values=[min(values), max(values)] if values else [],
+    )
+    if splits:
+        knowns = (
+            (_moved(novelty, summaries[rest], labels[rest], present).known, held) for rest, held in splits
+        )
+        distances = np.vstack(
+            [one.distances(one.patterns(summaries[held], present), present) for one, held in knowns]
+        )
+        groups, usual = np.concatenate([study.groups[held] for _, held in splits]), _usual_distance(distances)
+        limits = _widened(limits, distances, groups, novelty.columns is not None, new.kind)
+        limits = replace(limits, usual_in_cohort=max(old.usual_in_cohort, usual))
+    means = (along_mz(mean, new.kind) for mean in _means(np.nan_to_num(summaries), labels))
+    added = {name: mean for name, mean in zip(np.unique(labels).tolist(), means, strict=True) if name}
+    return replace(
+        adapted, limits=limits, class_summaries=novelty.class_summaries | added | novelty.class_summaries
+    )
