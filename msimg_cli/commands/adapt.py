@@ -30,7 +30,7 @@ def run(
     labelling = parse_labelling(label_column, relabel, exclude)
     source = load_model(model).model
     check_adaptable(source)
-    metrics = adapt_model(source, resolve_inputs(inputs, labelling), output, force)
+    metrics = adapt_model(source, resolve_inputs(inputs, labelling, source.binning), output, force)
     if "intervals" in metrics:
         print_summary(metrics)
     else:

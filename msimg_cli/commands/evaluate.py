@@ -36,7 +36,7 @@ def run(
     parallel.configure(jobs)
     labelling = parse_labelling(label_column, relabel, exclude)
     predictor = load_model(model, device)
-    sources = resolve_inputs(inputs, labelling)
+    sources = resolve_inputs(inputs, labelling, predictor.model.binning)
     metrics = score_cohort(
         predictor.model, sources, output, force, options.command_line(context), new_subjects
     )

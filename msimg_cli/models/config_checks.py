@@ -32,11 +32,19 @@ def sealed(config: Json) -> Json:
 def _agrees_with_itself(config: Json) -> bool:
     """Format 1 has no checksum, but says some things twice and follows rules that an edit will break."""
     classes, shares = config["classes"], [member["share"] for member in config["members"]]
+    binning = config["binning"]
+    points, n_bins, width = binning["mz_points"], binning["n_bins"], binning["mz_max"] - binning["mz_min"]
     return (
         classes == config["lineage"][-1]["classes"] == sorted(set(classes))
         and min(shares) >= 0
         and math.isclose(sum(shares), 1, rel_tol=1e-3)
         and 0 < config["temperature"] < math.inf
+        and (not config["novelty"] or len(config["novelty"]["limits"]) == 3)
+        and (
+            len(points) == n_bins
+            if points
+            else n_bins - 1.01 < width / binning["bin_size_da"] < n_bins + 0.01
+        )
     )
 
 
@@ -46,8 +54,9 @@ def config_fault(config: Json) -> str:
         return f"damaged, it lacks {', '.join(wrong)}"
     if outside := [name for name in config["files"] if not _INSIDE.fullmatch(name)]:
         return f"names a file outside the model's folder, {outside[0]}"
+    is_unsealed = config["format_version"] == 1 and SEAL not in config
     try:
-        is_intact = sealed(config) == config if SEAL in config else _agrees_with_itself(config)
-    except (LookupError, TypeError, ValueError):
+        is_intact = _agrees_with_itself(config) if is_unsealed else sealed(config) == config
+    except (LookupError, TypeError, ValueError, ArithmeticError):
         is_intact = False
     return "" if is_intact else "damaged or edited since the model was saved"

@@ -18,7 +18,7 @@ from msimg_cli.models.config_checks import SEAL, config_fault, sealed
 from msimg_cli.models.ensemble import Ensemble, LoadedMember
 from msimg_cli.models.sample_summaries import along_mz
 from msimg_cli.plugins import State
-from msimg_cli.steps.chain import Preparation
+from msimg_cli.steps.chain import Preparation, state_key
 from msimg_cli.system.arrays import Arrays, copied, read_arrays
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.json_files import Json, read_json, read_versioned
@@ -127,6 +127,8 @@ class Model:
             preparation = preparations.get(member["preparation_key"])
             if preparation is None:
                 state = State(member["preparation"], self.arrays(member["preparation_arrays"]))
+                if self.config["format_version"] == 1 and state_key(state) != member["preparation_key"]:
+                    raise ValueError("a member's settings were edited")
                 preparation = preparations[member["preparation_key"]] = Preparation.restore(
                     state, self.binning
                 )
@@ -207,8 +209,3 @@ class Model:
             _ = self.ensemble, self.novelty
         except (LookupError, TypeError, ValueError, AttributeError) as failure:
             raise MsimgError(f"{self.folder / CONFIG}: damaged ({failure!r}); copy the model again") from None
-
-    def judge(self, samples: Sequence[Any]) -> tuple[None, list[bool]]:  # until markers call `is_outlier`
-        from importlib import import_module
-
-        return None, [import_module("msimg_cli.models.screening").is_outlier(self, one) for one in samples]

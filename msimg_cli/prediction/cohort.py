@@ -10,7 +10,7 @@ import numpy as np
 
 from msimg_cli.datasets.building.axes import BinRequest
 from msimg_cli.datasets.building.build import build_dataset
-from msimg_cli.datasets.dataset import open_dataset
+from msimg_cli.datasets.dataset import Dataset, open_dataset
 from msimg_cli.datasets.inputs.sources import Source, StoredDataset
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.evaluation.result import Plan
@@ -34,20 +34,28 @@ def _with_role(sample: Sample, classes: Sequence[str]) -> Sample:
     return replace(sample, columns={"role": "sample", **sample.columns}) if is_class else sample
 
 
+def _read(
+    sources: Sequence[Source], model: Model, folder: Path
+) -> tuple[Dataset, dict[str, str], list[np.ndarray]]:
+    stored = [checked_samples(source, model) for source in sources if isinstance(source, StoredDataset)]
+    if len(sources) == len(stored) == 1 and stored[0].binning == model.binning:
+        return stored[0], {}, []
+    built = build_dataset(sources, folder, BinRequest(binning=model.binning), force=True)
+    for path, found in built.found.items():
+        check_features(path, found, model)
+    return open_dataset(folder), {one.id: cause for one, cause in built.failures}, list(built.found.values())
+
+
+def on_model_axes(sources: Sequence[Source], model: Model, folder: Path) -> tuple[Dataset, dict[str, str]]:
+    """The samples on the model's axes, binned into `folder` if need be, and the cause of each failure."""
+    return _read(sources, model, folder)[:2]
+
+
 @contextmanager
 def opened_cohort(sources: Sequence[Source], model: Model, folder: Path) -> Iterator[Cohort]:
-    """What is not on the model's axes already is binned into `folder`, until the block ends."""
-    stored = [checked_samples(source, model) for source in sources if isinstance(source, StoredDataset)]
-    failed, found = {}, None
-    if len(sources) == len(stored) == 1 and stored[0].binning == model.binning:
-        dataset = stored[0]
-    else:
-        built = build_dataset(sources, folder / _BINNED, BinRequest(binning=model.binning), force=True)
-        dataset, failed = open_dataset(folder / _BINNED), {one.id: cause for one, cause in built.failures}
-        for path, mask in built.found.items():
-            check_features(path, mask, model)
-            found = mask if found is None else found & mask
+    """What is not on the model's axes already is binned inside `folder`, until the block ends."""
+    dataset, failed, masks = _read(sources, model, folder / _BINNED)
     dataset = dataset.with_samples(lambda sample: _with_role(sample, model.classes))
-    target = model.config.get("target", {}).get("column")
-    yield Cohort(settle(dataset, Plan("external", target=target)), failed, found)
+    plan = Plan("external", target=model.config.get("target", {}).get("column"))
+    yield Cohort(settle(dataset, plan), failed, np.all(masks, axis=0) if masks else None)
     shutil.rmtree(folder / _BINNED, ignore_errors=True)

@@ -77,7 +77,7 @@ def _scorable(cohort: Settled, model: Model, new_subjects: bool) -> tuple[np.nda
 
 
 def answers_for(cohort: Cohort, kept: np.ndarray, model: Model) -> tuple[Settled, list[Prediction]]:
-    """Those of the `kept` samples that the model can answer, and its answers. The others join `cohort.failed`.
+    """The `kept` samples that the model can answer, and its answers. The others join `cohort.failed`.
 
     A batch is predicted whole, with its QCs, as `predict` would be given it.
     """

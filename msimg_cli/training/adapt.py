@@ -65,7 +65,7 @@ def _usable(cohort: Settled, model: Model) -> np.ndarray:
             )
         if np.sum(labels[usable] == name) < 2:
             raise MsimgError(
-                f"one sample is too few for the new class {name!r}; the model's are {some(model.classes, 20)}. "
+                f"one sample is too few for a new class, {name!r}; the model has {some(model.classes, 20)}. "
                 "Give more, or use --relabel or --exclude"
             )
         note(f"{name!r} is a new class")
@@ -119,7 +119,7 @@ def _held_out(
     if classes:
         calibrated, threshold = soften(outputs, model.config["temperature"]), model.config.get("threshold")
         return Scored(classes, new.entries, new.targets(classes), new.groups, folds, calibrated, threshold)
-    bounds = outputs + [-model.config["target"]["below"], model.config["target"]["above"]]
+    bounds = outputs + np.array([-model.config["target"]["below"], model.config["target"]["above"]])
     return Scored(classes, new.entries, new.study.values, new.groups, folds, outputs, None, bounds)
 
 
@@ -142,7 +142,7 @@ def _recalibrated(config: Json, scored: Scored, metrics: Json) -> Json:
         changed = {"temperature": config["temperature"] * factor**weight}
     if metrics[score] is None or score not in metrics["intervals"]:
         return changed
-    # So few samples seldom prove a model useful. It is at chance only if it was before, or has clearly fallen.
+    # So few samples seldom prove a model useful. It is at chance only if it was, or has clearly fallen.
     (low, high), findings = metrics["intervals"][score], config.get("findings", [])
     was_or_fell = "chance" in findings or high < config.get("held_out", {}).get(score, -np.inf)
     findings = [kind for kind in findings if kind != "chance"] + ["chance"] * (

@@ -12,6 +12,7 @@ from builders.mzml import write_mzml
 from builders.scans import Scan
 from msimg_cli import cli
 from msimg_cli.simulation.spectra import SpectraSet, simulate_spectrum, write_spectra_table
+from msimg_cli.system.csv_files import write_csv
 
 STUDY = SpectraSet(n_spectra=90, n_points=400, n_peaks=24, fold_change=6, variation=0.15)
 CLASSES = ["class-01", "class-02", "class-03"]
@@ -72,3 +73,34 @@ def column(rows, name):
 
 def probabilities_in(rows):
     return np.array([[float(cell) for name, cell in row.items() if name.startswith("p_")] for row in rows])
+
+
+FEATURES = [f"compound {letter}{number}" for letter in "abcd" for number in range(10)]
+
+
+def feature_values(labels, seed, shift=0.0):
+    """Simulated intensities. Class "a" has more of features 0 to 3, "b" of 4 to 7, and so on.
+
+    `shift` is the spread of a batch effect on the log scale, which `seed` fixes.
+    """
+    random = np.random.default_rng([seed, 1])
+    logs = random.normal(0, 0.2, (len(labels), 40)) + np.random.default_rng(0).normal(10, 1, 40)
+    for row, label in zip(logs, labels, strict=True):
+        row[4 * "abc".find(label) :][: 4 * (label in "abc")] += 0.5
+    return np.exp(logs + shift * np.random.default_rng([seed, 2]).normal(size=40))
+
+
+def feature_table(path, values, labels, names=FEATURES, **columns):
+    """A wide table. Samples are named after the file, so that no two tables share one."""
+    cells = zip(labels, *columns.values(), *np.round(values, 4).T.tolist(), strict=True)
+    rows = [[f"{path.stem}{number}x", *row] for number, row in enumerate(cells)]
+    write_csv(path, [["sample", "label", *columns, *names], *rows])
+    return path
+
+
+def trained(table, *options):
+    """The default learner, kept quick. The model lies beside the table."""
+    dataset, model = table.with_suffix(".dataset"), table.with_suffix(".model")
+    run_quietly("bin", table, "-o", dataset)
+    run_quietly("train", dataset, "-o", model, "--folds", 3, "--budget", 2, *options)
+    return model

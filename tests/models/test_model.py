@@ -1,8 +1,11 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
 from builders.models import new_table
+from msimg_cli.models.config_checks import sealed
 from msimg_cli.models.model import sha256
 
 
@@ -10,11 +13,11 @@ from msimg_cli.models.model import sha256
 def refusal(msimg, own_model, tmp_path):
     """The one line of a `predict` that wrote nothing, after `change` was made to config.json."""
 
-    def run(change=None):
+    def run(change=None, seal=sealed):
         if change:
             config = json.loads((own_model / "config.json").read_text())
             change(config)
-            (own_model / "config.json").write_text(json.dumps(config))
+            (own_model / "config.json").write_text(json.dumps(seal(config)))
         outcome = msimg("predict", own_model, new_table(tmp_path / "table.csv"), status=1)
         assert outcome.out == "" and len(outcome.err.splitlines()) == 1
         return outcome.err
@@ -71,3 +74,35 @@ def test_a_later_format_asks_for_an_upgrade(refusal):
 def test_a_dataset_is_no_model(msimg, model):
     dataset = model.with_name("dataset")
     assert "not a model folder" in msimg("predict", dataset, dataset, status=1).err
+
+
+EDITS = [
+    lambda config: config["classes"].reverse(),
+    lambda config: config["classes"].pop(),
+    lambda config: config.update(temperature=-1),
+    lambda config: config["members"][0].update(share=5),
+    lambda config: config["members"][0]["preparation"]["settings"].update(halvings=0),
+    lambda config: config["binning"].update(n_bins=7),
+    lambda config: config["novelty"].update(limits=[1]),
+]
+
+
+@pytest.mark.parametrize("change", [*EDITS, lambda config: config.pop("seal")])
+def test_an_edited_configuration_is_refused(refusal, change):
+    assert "config.json: damaged or edited" in refusal(change, seal=dict)
+
+
+@pytest.mark.parametrize("change", EDITS)
+def test_so_is_one_of_format_1_that_disagrees_with_itself(msimg, tmp_path, change):
+    stored = Path(__file__).parents[1] / "stored" / "version-1"
+    path = shutil.copytree(stored / "models" / "spectra-auto", tmp_path / "model") / "config.json"
+    config = json.loads(path.read_text())
+    change(config)
+    path.write_text(json.dumps(config))
+    assert "config.json: damaged" in msimg("predict", path.parent, stored / "new.csv", status=1).err
+
+
+@pytest.mark.parametrize("name", ["members", "novelty.safetensors", "config.json", "README.md"])
+def test_a_link_out_of_the_folder_is_not_followed(refusal, own_model, tmp_path, name):
+    (own_model / name).symlink_to((own_model / name).rename(tmp_path / "outside"))
+    assert f"{own_model / name}: a link that leads out" in refusal()

@@ -44,7 +44,7 @@ def new_rows(count):
 def test_the_metrics_are_those_of_training(evaluate, msimg, model, tmp_path):
     sheet = cohort(tmp_path, [*new_rows(6), (new_spectrum(7), "class-01", "mislabelled")])
     metrics, trained = evaluate(sheet), json.loads((model / "metrics.json").read_text())
-    assert set(trained) - set(metrics) == {"plan"} and metrics["protocol"] == "external"
+    assert set(trained) - set(metrics) == {"plan", "n_batches"} and metrics["protocol"] == "external"
     assert metrics["confusion_matrix"] == [[2, 1, 0], [0, 2, 0], [0, 0, 2]]
     assert_allclose([metrics["accuracy"], metrics["balanced_accuracy"]], [6 / 7, 8 / 9])
     assert sorted(path.name for path in (tmp_path / "scores").iterdir()) == [
@@ -80,13 +80,14 @@ def test_of_a_holdout_dataset_only_the_test_part_is_scored(evaluate, study):
 
 
 def test_what_cannot_be_scored_is_listed_and_the_rest_is_scored(evaluate, tmp_path):
-    others = [(None, "class-01", "x"), (new_spectrum(5), "QC", "y"), (new_spectrum(6), "", "z")]
+    others = [(None, "class-01", "x"), (new_spectrum(5), "other", "y"), (new_spectrum(6), "", "z")]
+    others += [(new_spectrum(7), "QC", ""), (new_spectrum(8) / 99, "blank", "")]
     sheet = cohort(tmp_path, [*new_rows(3), *others])
     metrics = evaluate(sheet, status=1)
-    reasons = {reason: list(ids) for reason, ids in metrics["not_scored"].items()}
-    assert reasons == {"trained_on": [], "failed": ["f3"], "unknown_label": ["f4"], "unlabelled": ["f5"]}
+    reasons = {reason: list(ids) for reason, ids in metrics["not_scored"].items() if ids}
+    assert reasons == {"failed": ["f3"], "unknown_label": ["f4"], "unlabelled": ["f5"]}
     assert column(rows_in((tmp_path / "scores" / "predictions.csv").read_text()), "label") == CLASSES
-    assert evaluate(sheet, "--relabel", "QC=class-03", status=1)["n_samples"] == 4
+    assert evaluate(sheet, "--relabel", "other=class-03", status=1)["n_samples"] == 4
 
 
 @pytest.mark.parametrize(("label", "cause"), [("", "no sample has a label"), ("sick", "--relabel")])
@@ -96,14 +97,23 @@ def test_a_cohort_with_none_of_the_classes_is_refused(msimg, model, tmp_path, la
     assert not (tmp_path / "scores").exists()
 
 
-def test_findings_name_shared_groups_outliers_and_absent_classes(evaluate, tmp_path):
+def test_new_measurements_of_training_subjects_are_left_out_unless_they_are_other_people(evaluate, tmp_path):
+    sheet = cohort(tmp_path, [(new_spectrum(6), "class-01", "subject-00001"), *new_rows(3)])
+    metrics = evaluate(sheet)
+    assert metrics["not_scored"]["training_subjects"] == ["f0"] and metrics["n_samples"] == 3
+    assert "--new-subjects" in metrics["findings"][0]["message"]
+    assert evaluate(sheet, "--new-subjects")["n_samples"] == 4
+
+
+def test_one_class_gets_its_sensitivity_and_the_reason_why_the_rest_is_undefined(evaluate, tmp_path):
     weak = [(new_spectrum(n) / 100, "class-01", "") for n in (3, 6)]
-    metrics = evaluate(cohort(tmp_path, [(new_spectrum(0), "class-01", "subject-00001"), *weak]))
+    metrics = evaluate(cohort(tmp_path, [(new_spectrum(0), "class-01", ""), *weak]))
     findings = {finding["kind"]: finding for finding in reversed(metrics["findings"])}
-    assert findings["shared-groups"]["groups"] == ["subject-00001"]
     assert findings["outliers"]["message"].startswith("2 of the 3")
-    assert findings["small-class"]["classes"] == CLASSES[1:]
-    assert metrics["roc_auc"] is None
+    assert "needs samples of another class" in findings["small-class"]["message"]
+    own = metrics["per_class"]["class-01"]
+    assert own["sensitivity"] == metrics["confusion_matrix"][0][0] / 3 and "sensitivity" in own["intervals"]
+    assert (metrics["roc_auc"], metrics["balanced_accuracy"], own["specificity"]) == (None, None, None)
 
 
 def test_a_model_is_never_replaced_by_scores(msimg, own_model, tmp_path):
