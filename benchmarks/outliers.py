@@ -19,7 +19,7 @@ from msimg_cli.datasets.building.build import build_dataset
 from msimg_cli.datasets.inputs.resolve import resolve_inputs
 from msimg_cli.evaluation.splits import k_folds
 from msimg_cli.models.novelty import Novelty
-from msimg_cli.models.sample_summaries import outline
+from msimg_cli.models.sample_summaries import summarise_all
 from msimg_cli.training.novelty_fit import fit_novelty
 
 
@@ -35,7 +35,8 @@ def blanks(spectrum: np.ndarray, random: np.random.Generator) -> list[np.ndarray
 
 def flagged(novelty: Novelty, spectra: Dataset | list[np.ndarray]) -> np.ndarray:
     """As for a model that depends on the scale of a spectrum, which flags the most."""
-    return np.logical_or(*novelty.outliers([outline(spectrum) for spectrum in spectra]))
+    checks = novelty.check(summarise_all(np.array(list(spectra)), novelty.columns))
+    return np.array([bool(check.outlier or check.odd_signal) for check in checks])
 
 
 def folds(dataset: Dataset, seed: int) -> Iterator[tuple[Novelty, Dataset]]:
