@@ -30,6 +30,7 @@ _FEW_GROUPS = 30
 # However alike the training samples are, a limit is this many times their median distance. An ordinary new
 # batch moves runs and tables by half. Spectra get less room, so that an unknown relative of a species shows.
 _SPECTRUM_MARGIN, _MARGIN = 1.25, 2.0
+_PIXEL_ROOM = 1.05, 1.5, 1.5, 1  # for each distance: among thousands of pixels, rarer false alarms still show
 _MOST_VARIATION, _LEAST_MISSING = (
     0.5,
     0.2,
@@ -186,6 +187,8 @@ def fit_novelty(training: Dataset) -> Novelty:
     if by_batch := batch_folds(study, 5, 0):
         held, distances = _held_out(summaries, targets, is_scaled, by_batch)
         limits = _widened(limits, distances, groups[held], is_scaled, training.kind)
+    if training.binning.mode == "scans":
+        limits = replace(limits, limits=np.multiply(limits.limits, _PIXEL_ROOM).tolist())
     if training.study.has_values:
         limits = replace(limits, values=[float(values.min()), float(values.max())])
     means = (along_mz(mean, training.kind) for mean in _means(np.nan_to_num(summaries), targets))
