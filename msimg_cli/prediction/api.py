@@ -31,12 +31,12 @@ Input = str | os.PathLike[str]
 Inputs = Input | Iterable[Input] | Dataset
 
 
-def _sources(inputs: Inputs) -> Iterable[list[Source]]:
+def _sources(inputs: Inputs, model: Model) -> Iterable[list[Source]]:
     if isinstance(inputs, Dataset):  # perhaps a subset
         position = {name: index for index, name in enumerate(open_dataset(inputs.path).ids)}
         return [[StoredDataset(inputs.path, {position[e.sample.id]: e.sample for e in inputs.entries})]]
     names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    return arriving_sources([os.fspath(name) for name in names])
+    return arriving_sources([os.fspath(name) for name in names], model.binning)
 
 
 def _noting_drift(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
@@ -83,7 +83,9 @@ class Predictor:
         if per_scan and by_group:
             raise UsageError("ask for answers either per scan or by group")
         answerer = Answerer(self.model, per_scan, keep_summaries)
-        predictions = _noting_drift(chain.from_iterable(map(answerer.predictions, _sources(inputs))))
+        predictions = _noting_drift(
+            chain.from_iterable(map(answerer.predictions, _sources(inputs, self.model)))
+        )
         return voting.by_group(predictions) if by_group else predictions
 
     def predict_spectrum(self, mz: ArrayLike, intensity: ArrayLike, name: str = "spectrum") -> Prediction:

@@ -1,8 +1,6 @@
 """Predictions as lines of CSV or JSON."""
 
-import csv
 import io
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +8,12 @@ from operator import attrgetter
 from typing import Literal
 
 from msimg_cli.prediction.prediction import Prediction
-from msimg_cli.system.csv_files import from_text_cell, write_csv_rows
+from msimg_cli.system.csv_files import write_csv_rows
 from msimg_cli.system.json_files import json_text
 
 Format = Literal["csv", "jsonl"]
 _COLUMNS = ("sample", "file", "label", "confidence", "status")
 _NUMBER_COLUMNS = ("sample", "file", "value", "lower", "upper", "status")
-SIGNATURES = (",".join(_COLUMNS).encode() + b",p_", ",".join(_NUMBER_COLUMNS).encode(), b', "status": "')
 
 
 def _rounded(cell: object) -> object:
@@ -57,15 +54,3 @@ class Rows:
             return _csv_text([cells])
         cause = {"message": prediction.message} if prediction.message else {}
         return json_text(dict(zip(self.columns, cells, strict=True)) | cause, indent=None) + "\n"
-
-    def files_in(self, text: str) -> list[str]:
-        """The `file` of each line. Raises `ValueError` if `text` has another format or other classes."""
-        if self.format == "jsonl":
-            records = [json.loads(line) for line in text.splitlines() if line]
-            if any(list(record)[: len(self.columns)] != self.columns for record in records):
-                raise ValueError("other keys")
-            return [record["file"] for record in records]
-        header, *rows = filter(None, csv.reader(io.StringIO(text, newline="")))
-        if header[: len(self.columns)] != self.columns:
-            raise ValueError("other columns")
-        return [from_text_cell(row[1]) for row in rows if len(row) > 1]
