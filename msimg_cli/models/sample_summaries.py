@@ -49,9 +49,6 @@ def summarise(sample: Run | Stack | np.ndarray) -> np.ndarray:
     return shortened(np.fmax(sample, 0))
 
 
-outline = summarise  # until evaluation/fingerprints.py uses the new name
-
-
 def summarise_all(samples: Any, columns: np.ndarray | None = None) -> np.ndarray:
     """float64 (samples, cells). The features of a table have no neighbours: those `columns` are taken."""
     if columns is not None:

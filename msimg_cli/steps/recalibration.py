@@ -89,7 +89,8 @@ class Recalibration(Step):
 
     def _best_fits(self, profiles: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """For each profile, the best shift in ppm, and how far its score stands out, from 0 to 1."""
-        scores = _roots(np.asarray(profiles)[:, self._columns]) @ self.peak_heights.astype(np.float32)
+        roots, heights = _roots(np.asarray(profiles, np.float32)), self.peak_heights.astype(np.float32)
+        scores = np.stack([row.take(self._columns, mode="wrap") @ heights for row in roots])
         best = np.clip(scores.argmax(axis=1), 1, scores.shape[1] - 2)
         before, at, after = (scores[np.arange(len(best)), best + step] for step in (-1, 0, 1))
         curvature = 2 * at - before - after
