@@ -15,6 +15,7 @@ from builders.models import rows_in
 from builders.mzml import Scan, write_mzml
 from builders.tables import write
 from msimg_cli import open_dataset
+from msimg_cli.datasets.building import bin_scans
 from msimg_cli.readers import blocks
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 from msimg_cli.system.errors import MsimgError
@@ -50,17 +51,19 @@ def test_a_weak_stretch_is_no_fault_and_a_weak_table_is_one_line(msimg, tmp_path
     assert msimg("bin", table, "-o", tmp_path / "none", "--min-tic", 1e9, status=1).err.count("error") == 1
 
 
-def test_the_scans_of_a_file_are_written_in_blocks_that_safetensors_reads(
-    msimg, tmp_path, little_memory, monkeypatch
-):
-    little_memory()
+def test_the_scans_of_a_file_are_written_in_parts_that_are_found_again(msimg, tmp_path, monkeypatch):
+    monkeypatch.setattr(bin_scans, "_PART_CELLS", 400)
     monkeypatch.setattr(blocks, "BLOCK_SCANS", 4)
-    heights = np.where((np.arange(90) // 4 == 5)[:, None], 0, HEIGHTS)  # one block is all empty
+    heights = np.where(np.isin(np.arange(90) // 4, [5, 22])[:, None], 0, HEIGHTS)  # two blocks are all empty
     path = write_mzml(tmp_path / "run.mzML", [Scan(MZ, row, n) for n, row in enumerate(heights)])
-    msimg("bin", path, "-o", tmp_path / "out", "--as", "scans", "--mz", "100:140", "--bins", 40, "--centroid")
-    (shard,) = (tmp_path / "out/shards").iterdir()
+    command = "bin", path, "-o", tmp_path / "out", "--as=scans", "--mz=100:140", "--bins=40", "--centroid"
+    assert "left out 6 scans" in msimg(*command).err
+    assert "0 newly binned" in msimg(*command).out
+    first, *others = sorted((tmp_path / "out/shards").glob("*n[0-9].*"))
     expected = heights[heights.any(axis=1)][:, np.argsort(MZ)]
-    assert_array_equal(load_file(shard)["spectra"], expected)
+    assert_array_equal(load_file(first)["spectra"], expected[:8])
+    others[3].unlink()
+    msimg(*command)
     assert_array_equal(list(open_dataset(tmp_path / "out")), expected)
 
 

@@ -16,15 +16,14 @@ from msimg_cli.datasets.raw_mz import IN_BIN, SUMS
 from msimg_cli.datasets.run import scan_period
 from msimg_cli.readers.scans import POLARITY_NAMES, UNKNOWN_POLARITY, Header, Scans
 from msimg_cli.system import limits
+from msimg_cli.system.arrays import Arrays
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.system.tiles import Gathering
 
-_BLOCK_CELLS = 1 << 22  # of single scans, binned at a time
-_Parts = tuple[dict[str, Any], dict[str, Any]]  # the shard's arrays, and the facts that depend on the mode
+_PART_CELLS = 1 << 22  # of single scans, binned at a time
 
 
 @dataclass
-class Selection:
+class _Selection:
     """Chooses the scans to bin as they stream past, and keeps what a message or the shard needs of them."""
 
     source: RawFile
@@ -39,7 +38,6 @@ class Selection:
     n_taken: int = 0
     notice: str = ""
     first_plane: int | None = None
-    sums: np.ndarray | None = None  # the `mz_sums` of the chosen scans, if they are wanted
 
     def __post_init__(self) -> None:
         if self.binning.feature_names:
@@ -130,28 +128,25 @@ class Selection:
                     f"has over {limits.MAX_RUN_ROWS:,} scans, the limit; narrow them with --rt"
                 )
             if len(scans):
-                if self.sums is not None:
-                    self.sums += mz_sums(*pooled_points(scans), self.binning)
                 yield scans, numbers
 
-    def single_scans(self, read: Iterable[Scans]) -> Iterator[tuple[np.ndarray, list[str], list[list[int]]]]:
-        """Some scans with signal at a time: their spectra, their digests and their places in the file."""
-        step, has_signal = max(1, _BLOCK_CELLS // self.binning.n_bins), False
-        for block, numbers in self.blocks(read):
-            places = numbers[:, None].tolist() if block.pixels is None else self.pixels_of(block)
-            for start in range(0, len(block), step):
-                scans = block.select(np.arange(len(block)) // step == start // step)
-                with np.errstate(over="ignore"):
-                    spectra = each_scan(scans, self.binning, self.profile)
-                    digests = Digest.of_each(scans.mz, scans.intensity, scans.offsets)
-                if (filled := spectra.any(axis=1)).any():
-                    has_signal, own = True, places[start : start + step]
-                    spectra = self.finite(spectra if filled.all() else spectra[filled])
-                    yield spectra, list(compress(digests, filled.flat)), list(compress(own, filled.flat))
-        if not has_signal:
-            raise self.refusal(self.why_empty())
-        if (absent := len(self.source.pixels or ()) - self.n_in_time) > 0:
-            raise self.refusal(f"lacks {absent} of the pixels that the sheet names; check x and y")
+    def binned(self, arrays: Arrays, sums: np.ndarray | None = None, **own: Any) -> Binned:
+        """With the facts of the file so far, and those that are the mode's `own`."""
+        if sums is not None and not self.binning.mz_points:
+            arrays[SUMS] = sums.clip(-1e38, 1e38).astype(np.float32)
+        common: dict[str, Any] = {
+            "digests": [self.digest.text()],
+            "places": [[]],
+            "mz_extent": list(self.mz_extent),
+            "left_out": self.n_in_time - self.n_taken,
+            "n_scans": self.n_taken,
+            "polarity": next(iter(self.polarities), self.polarity),
+            "acquired_at": self.header.acquired_at,
+            "instrument": self.header.instrument,
+            "spot": self.header.spot,
+            "notice": self.notice,
+        }
+        return Binned(arrays, Facts(**common | own))
 
     def why_empty(self) -> str:
         binning, (low, high) = self.binning, self.mz_extent
@@ -181,68 +176,93 @@ def _usual_times(times: np.ndarray) -> np.ndarray:
     return (times >= first - 5 * (last - first)) & (times <= last + 5 * (last - first))
 
 
-def _as_run(selection: Selection, read: Iterable[Scans]) -> _Parts:
+@np.errstate(over="ignore")
+def _as_run(selection: _Selection, read: Iterable[Scans]) -> Binned:
     parts = [
         (*sparse_rows(scans, selection.binning), scans.rt_seconds) for scans, _ in selection.blocks(read)
     ]
     if not any(len(part[1]) for part in parts):
-        return {}, {}
+        raise selection.refusal(selection.why_empty())
     kinds = list(zip(*parts, strict=True))
     del parts  # so that a long run is not held twice
     counts, columns, values, in_bin, times = (np.concatenate(kinds.pop(0)) for _ in range(5))
-    offsets = np.append(0, np.cumsum(counts))
-    arrays = {"offsets": offsets, "columns": columns, "values": selection.finite(values), "rt_seconds": times}
+    cells = {"columns": columns, "values": selection.finite(values), IN_BIN: in_bin}
     timed = times[np.isfinite(times)]
     usual = _usual_times(timed)
-    return arrays | {IN_BIN: in_bin}, {
-        "rt_extent_s": [float(timed[usual].min()), float(timed[usual].max())] if len(timed) else [],
-        "scan_period_s": scan_period(times),
-        "stray_times": timed[~usual].tolist(),
-    }
+    return selection.binned(
+        {"offsets": np.append(0, np.cumsum(counts)), **cells, "rt_seconds": times},
+        rt_extent_s=[float(timed[usual].min()), float(timed[usual].max())] if len(timed) else [],
+        scan_period_s=scan_period(times),
+        stray_times=timed[~usual].tolist(),
+    )
 
 
-def _as_spectrum(selection: Selection, read: Iterable[Scans]) -> _Parts:
-    total = np.zeros(selection.binning.n_bins)
+@np.errstate(over="ignore")
+def _as_spectrum(selection: _Selection, read: Iterable[Scans]) -> Binned:
+    binning = selection.binning
+    total, sums = np.zeros(binning.n_bins), np.zeros((2, binning.n_bins))
     for scans, _ in selection.blocks(read):
-        total += summed_scans(scans, selection.binning, selection.profile)
-    return {"spectra": selection.finite(total[None].astype(np.float32))} if total.any() else {}, {}
-
-
-def _as_scans(selection: Selection, read: Iterable[Scans]) -> _Parts:
-    digests, places, rows = [], [], Gathering()
-    for spectra, own_digests, own_places in selection.single_scans(read):
-        rows.add(spectra)
-        digests += own_digests
-        places += own_places
-    return {"spectra": rows.finish()}, {
-        "digests": digests,
-        "places": places,
-        "left_out": selection.n_in_time - len(places),
-    }
-
-
-def bin_scans(source: RawFile, read: Iterable[Scans], binning: Binning) -> Binned:
-    """Bin what was `read` from `source`. A file with no signal is refused, and the message says why."""
-    keeps_sums = binning.mode != "runs" and not binning.mz_points
-    selection = Selection(source, binning, sums=np.zeros((2, binning.n_bins)) if keeps_sums else None)
-    with np.errstate(over="ignore"):
-        arrays, own = {"runs": _as_run, "spectra": _as_spectrum, "scans": _as_scans}[binning.mode](
-            selection, read
-        )
-    if not arrays:
+        total += summed_scans(scans, binning, selection.profile)
+        sums += mz_sums(*pooled_points(scans), binning)
+    if not total.any():
         raise selection.refusal(selection.why_empty())
-    if selection.sums is not None:
-        arrays[SUMS] = selection.sums.clip(-1e38, 1e38).astype(np.float32)
-    common: dict[str, Any] = {
-        "digests": [selection.digest.text()],
-        "places": [[]],
-        "mz_extent": list(selection.mz_extent),
-        "left_out": selection.n_in_time - selection.n_taken,
-        "n_scans": selection.n_taken,
-        "polarity": next(iter(selection.polarities), selection.polarity),
-        "acquired_at": selection.header.acquired_at,
-        "instrument": selection.header.instrument,
-        "spot": selection.header.spot,
-        "notice": selection.notice,
-    }
-    return Binned(arrays, Facts(**common | own))
+    return selection.binned({"spectra": selection.finite(total[None].astype(np.float32))}, sums)
+
+
+def _few_at_a_time(
+    selection: _Selection, read: Iterable[Scans], most: int
+) -> Iterator[tuple[Scans, list[list[int]]]]:
+    """The chosen scans with their places in the file."""
+    for block, numbers in selection.blocks(read):
+        places = numbers[:, None].tolist() if block.pixels is None else selection.pixels_of(block)
+        for start in range(0, len(block), most):
+            yield block.select(np.arange(len(block)) // most == start // most), places[start : start + most]
+
+
+def _as_scans(selection: _Selection, read: Iterable[Scans]) -> Iterator[Binned]:
+    """In parts, because an imaging section may be far larger than memory. Empty scans are left out."""
+    binning, n_given = selection.binning, 0
+    most = max(1, _PART_CELLS // binning.n_bins)
+    rows, digests, places, sums = (
+        list[np.ndarray](),
+        list[str](),
+        list[list[int]](),
+        np.zeros((2, binning.n_bins)),
+    )
+
+    def part() -> Binned:
+        spectra = selection.finite(np.concatenate(rows) if len(rows) > 1 else rows[0])
+        left_out = selection.n_in_time - n_given - len(places)
+        return selection.binned({"spectra": spectra}, sums, digests=digests, places=places, left_out=left_out)
+
+    for scans, own in _few_at_a_time(selection, read, most):
+        with np.errstate(over="ignore"):
+            spectra = each_scan(scans, binning, selection.profile)
+            own_digests = Digest.of_each(scans.mz, scans.intensity, scans.offsets)
+        if not (filled := spectra.any(axis=1)).any():
+            continue
+        if 2 * len(places) > most:
+            yield part()
+            n_given += len(places)
+            rows, digests, places, sums = [], [], [], np.zeros_like(sums)
+        rows.append(spectra if filled.all() else spectra[filled])
+        digests += compress(own_digests, filled.flat)
+        places += compress(own, filled.flat)
+        sums += mz_sums(*pooled_points(scans), binning)
+    if not rows:
+        raise selection.refusal(selection.why_empty())
+    if (absent := len(selection.source.pixels or ()) - selection.n_in_time) > 0:
+        raise selection.refusal(f"lacks {absent} of the pixels that the sheet names; check x and y")
+    yield part()
+
+
+def bin_scans(source: RawFile, read: Iterable[Scans], binning: Binning) -> Iterator[Binned]:
+    """Bin what was `read` from `source`. A file with no signal is refused, and the message says why.
+
+    Single scans come in several parts, of which the last has the facts of the whole file.
+    """
+    selection = _Selection(source, binning)
+    if binning.mode == "scans":
+        yield from _as_scans(selection, read)
+    else:
+        yield (_as_run if binning.mode == "runs" else _as_spectrum)(selection, read)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import xxhash
@@ -28,13 +27,14 @@ class Facts:
     rt_extent_s: list[float] = field(default_factory=list)
     scan_period_s: float = 0.0
     stray_times: list[float] = field(default_factory=list)  # of scans far outside `rt_extent_s`
+    n_earlier_parts: int = 0  # of its file, each in a shard of its own
     spot: str = ""
     notice: str = ""  # of the reader, on scans that it left out
 
 
 @dataclass(frozen=True)
 class Binned:
-    arrays: dict[str, Any]  # of single scans, `spectra` is a `TiledMatrix`
+    arrays: dict[str, np.ndarray]
     facts: Facts
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -47,26 +47,27 @@ class BuildResult:
     found: dict[Path, np.ndarray]  # for each table that lacks features: a bool for each feature
 
 
-def _entries(outcomes: Outcomes, origins: Origins) -> list[Entry]:
-    entries = []
-    for piece, shard in outcomes:
-        if isinstance(shard, str) or not shard.facts.digests:
-            continue
-        facts, file = shard.facts, whole_path(piece)
-        if isinstance(piece, RawFile):  # once, and not for each of its pixels
-            piece = replace(piece, sample=replace(piece.sample, file=file))
-        own = zip(samples_at(piece, facts.places), facts.digests, facts.places, strict=True)
-        for row, (sample, digest, place) in enumerate(own, shard.first_row):
+def _entries_of(piece: Piece, shard: Shard, origins: Origins) -> Iterator[Entry]:
+    file, whole = whole_path(piece), shard.facts
+    if isinstance(piece, RawFile):  # once, and not for each of its pixels
+        piece = replace(piece, sample=replace(piece.sample, file=file))
+    for part in shard.parts:
+        own = zip(samples_at(piece, part.facts.places), part.facts.digests, part.facts.places, strict=True)
+        for row, (sample, digest, place) in enumerate(own, part.first_row):
             if isinstance(piece, Dataset):
                 stored = piece.entries[place[0] if holds_rows(piece) else 0]
-                entries.append(replace(stored, sample=sample, shard=shard.name, row=row, digest=digest))
+                yield replace(stored, sample=sample, shard=part.name, row=row, digest=digest)
                 continue
             name = piece.sample.id if isinstance(piece, RawFile) and not piece.pixels else sample.id
-            header = facts.acquired_at, facts.instrument, facts.n_scans, pixel_at(place), facts.spot
+            header = whole.acquired_at, whole.instrument, whole.n_scans, pixel_at(place), whole.spot
             origin = origins.sheets.get(name, ""), origins.given_labels.get(name, "")
             placed = sample if sample.file == file else replace(sample, file=file)
-            entries.append(Entry(placed, shard.name, row, digest, *header, *origin))
-    return entries
+            yield Entry(placed, part.name, row, digest, *header, *origin)
+
+
+def _entries(outcomes: Outcomes, origins: Origins) -> list[Entry]:
+    done = ((piece, shard) for piece, shard in outcomes if isinstance(shard, Shard) and shard.facts.digests)
+    return [entry for piece, shard in done for entry in _entries_of(piece, shard, origins)]
 
 
 def _failures(outcomes: Outcomes) -> list[Failure]:
@@ -182,7 +183,7 @@ def _build(
     _check_samples(entries)
     write_description(folder, "runs" if binning.mode == "runs" else "spectra", binning, asked=request.asked)
     write_entries(folder, entries)
-    n_new = sum(len(shard.facts.digests) for _, shard in done if shard.is_new)
+    n_new = sum(len(part.facts.digests) for _, shard in done for part in shard.parts if part.is_new)
     return BuildResult(binning, entries, n_new, failures, found)
 
 

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.datasets.building.bin_scans import Selection, bin_scans
+from msimg_cli.datasets.building.bin_scans import bin_scans
 from msimg_cli.datasets.building.bin_tables import bin_table, check_not_coarser, features_in
 from msimg_cli.datasets.building.binned import Binned
 from msimg_cli.datasets.dataset import Dataset, open_dataset
 from msimg_cli.datasets.inputs.naming import scan_id
 from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source, StoredDataset, WideTable
 from msimg_cli.datasets.layout import Entry
-from msimg_cli.datasets.raw_mz import IN_BIN, mz_of_cells
+from msimg_cli.datasets.raw_mz import IN_BIN, SUMS, mz_of_cells
 from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.readers.choose import read_scans
@@ -73,7 +73,7 @@ def in_pieces(dataset: Dataset) -> list[Dataset]:
     return dataset.in_parts(_spectra_at_once(dataset.binning.n_bins) if dataset.kind == "spectra" else 1)
 
 
-def _bin_stored_run(dataset: Dataset, binning: Binning) -> Binned:
+def _bin_stored_run(dataset: Dataset, binning: Binning) -> Iterator[Binned]:
     check_not_coarser(dataset, binning)
     entry, stored = dataset.entries[0], dataset.stored_binning
     run, times = dataset.on_axes(stored).scans(entry)
@@ -81,27 +81,27 @@ def _bin_stored_run(dataset: Dataset, binning: Binning) -> Binned:
     header = Header(entry.acquired_at, entry.instrument, profile=False)
     mz, polarity = mz_of_cells(shard, slice(None), stored), np.full(len(times), stored.polarity, np.int8)
     scans = Scans(mz, run.values, run.offsets, times, polarity, header)
-    binned = bin_scans(RawFile(dataset.path / entry.sample.id, entry.sample), [scans], binning)
-    if binning.mode == "scans":
-        return binned
-    if IN_BIN not in shard:  # the middles of bins must not pass for the raw m/z
-        binned.arrays.pop(IN_BIN, None)
-    return replace(binned, facts=replace(binned.facts, digests=[entry.digest]))
+    for binned in bin_scans(RawFile(dataset.path / entry.sample.id, entry.sample), [scans], binning):
+        if IN_BIN not in shard:  # the middles of bins must not pass for the raw m/z
+            binned.arrays.pop(IN_BIN, None)
+            binned.arrays.pop(SUMS, None)
+        digests = binned.facts.digests if binning.mode == "scans" else [entry.digest]
+        yield replace(binned, facts=replace(binned.facts, digests=digests))
 
 
-def _read(file: RawFile, binning: Binning) -> Iterator[Scans]:
-    return read_scans(file.path, binning.reader, binning.channel, centroids=not binning.profile)
-
-
-def bin_piece(piece: Piece, binning: Binning) -> Binned:
+def bin_piece(piece: Piece, binning: Binning) -> Iterator[Binned]:
+    """One result, or several parts where a file or a run is split into its scans."""
     if isinstance(piece, RawFile):
-        return bin_scans(piece, _read(piece, binning), binning)
+        read = read_scans(piece.path, binning.reader, binning.channel, centroids=not binning.profile)
+        return bin_scans(piece, read, binning)
     if isinstance(piece, Dataset) and piece.kind == "tensors":
         raise MsimgError(f"{piece.path}: holds tensors, which cannot be binned; give the dataset of runs")
     if piece.binning.polarity * binning.polarity < 0:
         theirs, ours = POLARITY_NAMES[piece.binning.polarity], POLARITY_NAMES[binning.polarity]
         raise MsimgError(f"{piece.path}: is of {theirs} scans, and the polarity in use is {ours}")
-    return bin_table(piece, binning) if holds_rows(piece) else _bin_stored_run(cast(Dataset, piece), binning)
+    if isinstance(piece, Dataset) and piece.kind == "runs":
+        return _bin_stored_run(piece, binning)
+    return iter([bin_table(piece, binning)])
 
 
 def rows_of(piece: Piece) -> list[Sample]:
@@ -151,34 +151,21 @@ def run_on_grid(piece: Piece, arrays: Arrays, binning: Binning) -> Run:
     return run
 
 
-def _extract_scans(file: RawFile, binning: Binning) -> Iterator[Extracted]:
-    """As they are read, because an imaging section may be far larger than memory."""
-    selection = Selection(file, binning)
-    for spectra, digests, places in selection.single_scans(_read(file, binning)):
-        for sample, values, digest, place in zip(
-            samples_at(file, places), spectra, digests, places, strict=True
-        ):
-            yield Extracted(sample, values, digest, "", selection.header, pixel_at(place))
+def _extract_scans(piece: Piece, binning: Binning) -> Iterator[Extracted]:
+    for binned in bin_piece(piece, binning):
+        facts, arrays = binned.facts, binned.arrays
+        data: Any = [run_on_grid(piece, arrays, binning)] if binning.mode == "runs" else arrays["spectra"]
+        header, samples = (
+            Header(facts.acquired_at, facts.instrument, spot=facts.spot),
+            samples_at(piece, facts.places),
+        )
+        for sample, values, digest, place in zip(samples, data, facts.digests, facts.places, strict=True):
+            yield Extracted(sample, values, digest, "", header, pixel_at(place))
 
 
-def _extract_piece(piece: Piece, binning: Binning) -> Iterator[Extracted]:
-    if isinstance(piece, Dataset) and (piece.kind == "tensors" or piece.fits(binning)):
-        view = piece if piece.kind == "tensors" else piece.on_axes(binning)
-        yield from map(Extracted.of_entry, view.entries, view.block(slice(None)).samples)
-        return
-    if isinstance(piece, RawFile) and binning.mode == "scans":
-        yield from _extract_scans(piece, binning)
-        return
-    binned = bin_piece(piece, binning)
-    facts = binned.facts
-    data = (
-        [run_on_grid(piece, binned.arrays, binning)] if binning.mode == "runs" else binned.arrays["spectra"]
-    )
-    if isinstance(piece, RawFile) or not holds_rows(piece):
-        header = Header(facts.acquired_at, facts.instrument, spot=facts.spot)
-        for sample, values, digest in zip(samples_at(piece, facts.places), data, facts.digests, strict=True):
-            yield Extracted(sample, values, digest, "", header)
-        return
+def _extract_rows(piece: WideTable | Dataset, binning: Binning) -> Iterator[Extracted]:
+    (binned,) = bin_piece(piece, binning)
+    facts, data = binned.facts, binned.arrays["spectra"]
     match, causes = features_in(piece, binning), dict(facts.refused)
     found = None if match is None or match.found.all() else match.found
     by_row = {row: number for number, (row,) in enumerate(facts.places)}
@@ -198,4 +185,10 @@ def extract(source: Source, binning: Binning) -> Iterator[Extracted]:
     A fault late in a file of single scans is raised late, and puts the scans before it in doubt.
     """
     for piece in pieces_of(source):
-        yield from _extract_piece(piece, binning)
+        if isinstance(piece, Dataset) and (piece.kind == "tensors" or piece.fits(binning)):
+            view = piece if piece.kind == "tensors" else piece.on_axes(binning)
+            yield from map(Extracted.of_entry, view.entries, view.block(slice(None)).samples)
+        elif isinstance(piece, RawFile) or not holds_rows(piece):
+            yield from _extract_scans(piece, binning)
+        else:
+            yield from _extract_rows(piece, binning)

@@ -1,14 +1,16 @@
 """Binning inputs into shards, on all cores, and skipping the files whose shard is already there.
 
 A file has a shard of its own, named for the file as it was. Files of one small spectrum each share a pack,
-which is a shard whose facts list those names in the order of its rows.
+which is a shard whose facts list those names in the order of its rows. A large file of single scans has
+numbered shards for its first parts.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +25,11 @@ from msimg_cli.datasets.inputs.sources import RawFile
 from msimg_cli.datasets.layout import SHARDS, Entry, shard_path
 from msimg_cli.datasets.raw_mz import SUMS
 from msimg_cli.readers.choose import companions
-from msimg_cli.system.arrays import read_arrays, read_facts, write_arrays, write_tiled
+from msimg_cli.system.arrays import read_arrays, read_facts, write_arrays
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.memory import keep_all_freed_memory
 from msimg_cli.system.parallel import on_cluster, spread
 from msimg_cli.system.paths import as_typed
-from msimg_cli.system.tiles import TiledMatrix
 
 _LEAST_PACKED = 8
 _PACK = "p"
@@ -40,6 +41,11 @@ class Shard:
     facts: Facts
     is_new: bool
     first_row: int = 0  # above 0 in a pack
+    earlier: tuple["Shard", ...] = ()  # the parts of its file that precede it
+
+    @property
+    def parts(self) -> tuple["Shard", ...]:
+        return (*self.earlier, self)
 
 
 Outcomes = list[tuple[Piece, Shard | str]]  # for a piece that cannot be binned, a line that says why
@@ -87,6 +93,16 @@ def _is_sound(folder: Path, name: str) -> bool:
     return False
 
 
+def _reusable(folder: Path, names: Collection[str]) -> dict[str, Shard]:
+    """The shards of those inputs that are there, whole and undamaged."""
+    stored, is_sound, found = _stored(folder), cache(partial(_is_sound, folder)), {}
+    for name in stored.keys() & names:
+        earlier = [f"{name}n{number}" for number in range(stored[name].facts.n_earlier_parts)]
+        if all(map(is_sound, [stored[name].name, *earlier])):
+            found[name] = replace(stored[name], earlier=tuple(stored[part] for part in earlier))
+    return found
+
+
 def facts_of(folder: Path, entries: Sequence[Entry]) -> list[Facts]:
     """Of the inputs that `entries` came from."""
     stored = {(shard.name, shard.first_row): shard.facts for shard in _stored(folder).values()}
@@ -98,30 +114,33 @@ def facts_of(folder: Path, entries: Sequence[Entry]) -> list[Facts]:
 
 def _binned(piece: Piece, binning: Binning) -> Binned | str:
     try:
-        return bin_piece(piece, binning)
+        return next(bin_piece(piece, binning))
     except MsimgError as failure:
         return str(failure)
 
 
-def _write(folder: Path, name: str, binned: Binned | str) -> Shard | str:
-    if isinstance(binned, str):
-        return binned
-    if isinstance(spectra := binned.arrays.get("spectra"), TiledMatrix):
-        others = {key: array for key, array in binned.arrays.items() if array is not spectra}
-        write_tiled(shard_path(folder, name), "spectra", spectra, vars(binned.facts), others)
-    else:
-        write_arrays(shard_path(folder, name), binned.arrays, vars(binned.facts))
-    return Shard(name, binned.facts, is_new=True)
+def _content_name(binning: Binning, binned: Binned) -> str:
+    """A digest does not tell a missing value from 0, so a feature table's values count too."""
+    values = np.ascontiguousarray(binned.arrays["spectra"]).data if binning.has_features else b""
+    return _name(binning, (vars(binned.facts), xxhash.xxh3_64_hexdigest(values)))
 
 
-def _write_piece(folder: Path, binning: Binning, piece: Piece) -> Shard | str:
-    """Of a table or a dataset. Its shard is named for its content, which is known only once it is binned."""
-    if isinstance(binned := _binned(piece, binning), str):
-        return binned
-    held = binned.arrays.get("spectra")  # a digest does not tell a missing value from 0
-    content = xxhash.xxh3_64_hexdigest(np.ascontiguousarray(held).data) if binning.has_features else ""
-    name = _name(binning, (vars(binned.facts), content))
-    return Shard(name, binned.facts, False) if _is_sound(folder, name) else _write(folder, name, binned)
+def _write(folder: Path, binning: Binning, piece: Piece, file_name: str = "") -> Shard | str:
+    """The shard of a table or a dataset is named for its content, which is known only once it is binned."""
+    parts: list[Shard] = []
+    try:
+        for binned, following in pairwise(chain(bin_piece(piece, binning), [None])):
+            assert binned
+            name = file_name or _content_name(binning, binned)
+            if file_name and following:
+                name += f"n{len(parts)}"
+            facts = replace(binned.facts, n_earlier_parts=len(parts))
+            if is_new := bool(file_name) or not _is_sound(folder, name):
+                write_arrays(shard_path(folder, name), binned.arrays, vars(facts))
+            parts.append(Shard(name, facts, is_new))
+    except MsimgError as failure:
+        return str(failure)
+    return replace(parts[-1], earlier=tuple(parts[:-1]))
 
 
 def _write_pack(folder: Path, binning: Binning, files: dict[str, Binned]) -> dict[str, Shard]:
@@ -138,10 +157,10 @@ def _write_pack(folder: Path, binning: Binning, files: dict[str, Binned]) -> dic
 
 
 def _write_batch(folder: Path, binning: Binning, batch: Sequence[Task]) -> list[Shard | str]:
-    if binning.mode == "runs":
-        keep_all_freed_memory()  # the next run is as large, and fresh memory would cost a fifth of its time
+    if binning.mode != "spectra":
+        keep_all_freed_memory()  # the next file is as large, and fresh memory would cost a fifth of its time
     if binning.mode != "spectra" or len(batch) < _LEAST_PACKED:
-        return [_write(folder, task.name, _binned(task.file, binning)) for task in batch]
+        return [_write(folder, binning, task.file, task.name) for task in batch]
     files = [task.file for task in batch]
     at_once = bin_texts(files, binning) if all(task.is_text for task in batch) else None
     results = list(zip(batch, at_once or (_binned(file, binning) for file in files), strict=True))
@@ -152,12 +171,10 @@ def _write_batch(folder: Path, binning: Binning, batch: Sequence[Task]) -> list[
 
 def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> Outcomes:
     others = [piece for piece in pieces if not isinstance(piece, RawFile)]
-    of_others = iter(list(spread(partial(_write_piece, folder, binning), others, "threads")))
+    of_others = iter(list(spread(partial(_write, folder, binning), others, "threads")))
     looked = [_look_at(piece, binning) if isinstance(piece, RawFile) else None for piece in pieces]
-    tasks, is_sound = {task.name: task for task in looked if task}, cache(partial(_is_sound, folder))
-    results: dict[str, Shard | str] = {
-        name: shard for name, shard in _stored(folder).items() if name in tasks and is_sound(shard.name)
-    }
+    tasks = {task.name: task for task in looked if task}
+    results: dict[str, Shard | str] = dict(_reusable(folder, tasks))
     # All files count in cutting the batches, so that a resumed build makes the same packs.
     batches = (
         [t for t in batch if t.name not in results] for batch in batches_of([*tasks.values()], binning)

@@ -51,7 +51,7 @@ def test_a_block_equals_its_files_one_by_one(tmp_path, saved, profile):
     files = [RawFile(write(tmp_path / f"{seed}.txt", saved(seed)), Sample("")) for seed in range(5)]
     binning = Binning("spectra", 100, 200, 10, 10, profile, polarity=-1)
     for file, binned in zip(files, bin_texts(files, binning), strict=True):
-        alone = bin_piece(file, binning)
+        (alone,) = bin_piece(file, binning)
         assert binned.facts == alone.facts
         assert_allclose(binned.arrays["spectra"], alone.arrays["spectra"], rtol=1e-6)
 
