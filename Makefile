@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-windows lint bench
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -19,6 +19,13 @@ lint: .venv/installed
 
 test: lint
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+# Needs Wine, micromamba and a package index. MSIMG_TEST_DATA must name the public data, for its Thermo file.
+test-windows: .venv/installed build/windows/python.exe
+	MSIMG_WINDOWS_PYTHON=build/windows/python.exe $(BIN)/pytest -q -rs tests/test_wine.py
+
+build/windows/python.exe:
+	micromamba create --yes --quiet --prefix $(CURDIR)/build/windows --platform win-64 -c conda-forge python=3.11
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/speed.py
