@@ -5,9 +5,9 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+from msimg_cli.models.config_checks import SEAL, sealed
 from msimg_cli.models.hub import client
 from msimg_cli.models.hub.address import Address
-from msimg_cli.models.hub.seal import is_sealed, seal_holds
 from msimg_cli.models.model import CARD, CONFIG, METRICS, MODEL_FOLDER, Model, sha256
 from msimg_cli.system import console
 from msimg_cli.system.errors import MsimgError
@@ -28,7 +28,7 @@ def _config_is_intact(pinned_sha256: str, path: Path) -> bool:
         config = json.loads(path.read_bytes())
     except ValueError:
         return False
-    return seal_holds(config) if is_sealed(config) else not pinned_sha256
+    return sealed(config) == config if isinstance(config, dict) and SEAL in config else not pinned_sha256
 
 
 def _is_pinned_one(pinned_sha256: str, config: Path) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from huggingface_hub import constants
 
-from msimg_cli.models.hub.seal import sealed
+from msimg_cli.models.config_checks import sealed
 
 ADDRESS = "hf://lab/tissue"
 

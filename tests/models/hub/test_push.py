@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 
+from msimg_cli.models.config_checks import sealed
 from msimg_cli.models.model import Model
 from msimg_cli.reports.publication import publication_of
 
@@ -11,7 +12,7 @@ from msimg_cli.reports.publication import publication_of
 def edit(path, change):
     stored = json.loads(path.read_text())
     change(stored)
-    path.write_text(json.dumps(stored))
+    path.write_text(json.dumps(sealed(stored) if path.name == "config.json" else stored))
 
 
 def test_a_push_is_private_has_a_card_and_prints_its_pinned_entry(hub, model, msimg):
@@ -39,7 +40,7 @@ def test_no_name_prediction_or_path_is_uploaded(hub, study, model, msimg):
         *(".gitattributes", "README.md", "config.json", "metrics.json"),
         *("novelty.safetensors", "trained-on.safetensors"),
     }
-    assert b"secret" not in hub.received
+    assert (model / "subjects.json").exists() and b"secret" not in hub.received
     assert str(study.folder.parent).encode() not in hub.received
     assert not any(spectrum[:8].tobytes() in hub.received for spectrum in study.spectra)
     assert "replicates" in files["README.md"].decode()
