@@ -25,6 +25,7 @@ Arrays = dict[str, np.ndarray]
 
 _CHECKED_BYTES = 1 << 16  # about this much has one checksum, so that a few rows can be checked alone
 _WRITTEN_AT_ONCE = 128  # such stretches
+_checked: set[tuple[int, ...]] = set()
 
 
 class _Stored(NamedTuple):
@@ -128,15 +129,28 @@ def _read_header(path: Path) -> tuple[dict[str, _Stored], Json]:
     return arrays, facts
 
 
-def _read(path: Path, stored: _Stored, mapped: bool) -> np.ndarray:
-    offset, shape, dtype, checksums = stored
-    if mapped:
-        array = np.memmap(path, dtype, "r", offset, shape).view(np.ndarray)
-    else:
-        array = np.fromfile(path, dtype, math.prod(shape), offset=offset).reshape(shape)
-        array.flags.writeable = False
-    if checksums is not None and _checksums(array) != checksums:
+def _check(array: np.ndarray, stored: _Stored) -> None:
+    if stored.checksums is not None and _checksums(array) != stored.checksums:
         raise ValueError("checksum")
+
+
+def _read(path: Path, stored: _Stored) -> np.ndarray:
+    array = np.fromfile(path, stored.dtype, math.prod(stored.shape), offset=stored.offset).reshape(
+        stored.shape
+    )
+    array.flags.writeable = False
+    _check(array, stored)
+    return array
+
+
+def _mapped(path: Path, stored: _Stored) -> np.ndarray:
+    """Each version of a file is checked once, as training loads every run about ten times."""
+    array = np.memmap(path, stored.dtype, "r", stored.offset, stored.shape).view(np.ndarray)
+    found = path.stat()
+    version = found.st_dev, found.st_ino, found.st_ctime_ns, stored.offset
+    if version not in _checked:
+        _check(array, stored)
+        _checked.add(version)
     return array
 
 
@@ -151,7 +165,7 @@ def read_arrays(path: Path, names: Collection[str] = ()) -> tuple[Arrays, Json]:
     with _undamaged(path):
         stored, facts = _read_header(path)
         return {
-            name: _read(path, one, mapped=os.name != "nt" and math.prod(one.shape) > _CHECKED_BYTES)
+            name: (_mapped if os.name != "nt" and math.prod(one.shape) > _CHECKED_BYTES else _read)(path, one)
             for name, one in stored.items()
             if name in (names or stored)
         }, facts
@@ -171,7 +185,7 @@ def matrix_reader(path: Path, name: str) -> Callable[[int, int], np.ndarray]:
             top, bottom = low * step, min(high * step, n_rows)
             start = offset + top * width * dtype.itemsize
             part = _Stored(start, (bottom - top, width), dtype, checksums and checksums[low:high])
-            return _read(path, part, mapped=False)[first - top : stop - top]
+            return _read(path, part)[first - top : stop - top]
 
     return rows
 
