@@ -12,7 +12,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from msimg_cli.reports.page_plots import plate_of, role_of, spectrum_path, thumbnail, trend_of
+from msimg_cli.reports.page_plots import (
+    plate_of,
+    role_of,
+    spectrum_path,
+    thumbnail,
+    trend_of,
+    with_short_name,
+)
 from msimg_cli.system import console
 from msimg_cli.system.outputs import atomic_file, claimed_file
 
@@ -50,7 +57,7 @@ class Page:
     def add(self, prediction: Prediction, answered: float | None = None, is_group: bool = False) -> None:
         """`answered` is in seconds since 1970, and by default now. It replaces its sample's last."""
         key = "" if is_group else prediction.file, prediction.sample
-        small = replace(prediction, summary=thumbnail(prediction.summary))
+        small = replace(with_short_name(prediction), summary=thumbnail(prediction.summary))
         self._shown.pop(key, None)
         self._shown[key] = _Shown(small, datetime.fromtimestamp(answered or time.time()), is_group)
         if len(self._shown) > _KEPT:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +18,7 @@ _POINTS = 400
 _SPOT = re.compile(r"([A-Z]{1,2})0*([1-9]\d?)")
 _PLATE_ROWS = [*ascii_uppercase, *("A" + letter for letter in "ABCDEF")]
 _PLATE_SIZES = (8, 12), (16, 24), (32, 48)
+_BRUKER = re.compile(r"/\d+_([A-Z]{1,2}\d+)/\d+/\w+/fid$")
 _CONTROL = re.compile(r"(?<![a-z])(qc|pool|blank)(?![a-z])", re.IGNORECASE)
 
 
@@ -40,6 +42,14 @@ def _path(heights: bytes) -> str:
 def spectrum_path(heights: np.ndarray | None) -> str:
     """The SVG outline of a `thumbnail`, 400 wide and 100 high."""
     return "" if heights is None else _path(heights.tobytes())
+
+
+def with_short_name(prediction: Prediction) -> Prediction:
+    """Without the folders that Bruker's software adds. They also give the spot of a file that failed."""
+    match = _BRUKER.search(prediction.sample)
+    if not match:
+        return prediction
+    return replace(prediction, sample=prediction.sample[: match.start()], spot=prediction.spot or match[1])
 
 
 def role_of(prediction: Prediction) -> str:

@@ -89,7 +89,7 @@ def answer(name, **facts):
 def test_the_plate_has_a_sign_for_each_spot(model, tmp_path, tab):
     with Page(tmp_path / "page.html", load_model(model).model) as page:
         page.add(answer(MARKUP, spot="B03"))
-        page.add(answer("b", spot="h12", status="outlier"))
+        page.add(answer("b/0_H12/1/1SLin/fid", status="outlier"))
     tab.goto((tmp_path / "page.html").as_uri())
     cells = np.reshape(tab.locator("#plate td").all_inner_texts(), (8, 12))
     assert {tuple(at): cells[tuple(at)] for at in np.argwhere(cells != "")} == {(1, 2): "2", (7, 11): "!"}
