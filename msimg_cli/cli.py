@@ -17,7 +17,7 @@ from msimg_cli.system.errors import MsimgError, ReportedError, UsageError
 
 COMMANDS = (
     *("demo", "info", "bin", "select-patches", "build-tensors"),
-    *("train", "transfer", "cumulate", "baseline", "predict", "evaluate"),
+    *("train", "transfer", "cumulate", "baseline", "predict", "evaluate", "adapt"),
     *("explain", "export", "sweep", "compare", "plugins", "zoo", "bundle"),
 )
 
