@@ -8,10 +8,14 @@ from typer import Argument, Option
 from msimg_cli.commands import options
 from msimg_cli.system.errors import UsageError
 
+_MOST_LISTED = 12  # --json has all
+
 
 def _text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}: {_text(item)}" for name, item in value.items())
+    if isinstance(value, list) and len(value) > _MOST_LISTED:
+        return f"{len(value):,}: {_text([*value[: _MOST_LISTED - 2], '...', value[-1]])}"
     if isinstance(value, list):
         return ("; " if value and isinstance(value[0], dict) else ", ").join(map(_text, value))
     return f"{value:.7g}" if isinstance(value, float) else "" if value is None else str(value)
@@ -37,6 +41,9 @@ def run(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     plot: options.Plot = None,
     reader: options.Reader = None,
+    channel: Annotated[
+        str | None, Option(metavar="NAME", help="Describe this series of scans of a raw file.")
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Describe a raw file, a table, a dataset or a model."""
@@ -45,7 +52,9 @@ def run(
     from msimg_cli.system.json_files import json_text
 
     kind = descriptions.kind_of(path)
-    described = descriptions.describe(path, kind, reader)
+    if channel and (kind != "raw" or plot):
+        raise UsageError("--channel is for a raw file, and without --plot")
+    described = descriptions.describe(path, kind, reader, channel)
     if plot:
         _draw(Path(path), kind, reader, plot, force)
     if as_json:

@@ -13,7 +13,7 @@ from msimg_cli.tables.plain import UnknownTableError, plain_layout
 from msimg_cli.tables.rows import Row, likely_delimiters, split_rows
 from msimg_cli.tables.sample_columns import DoubtfulTableError
 from msimg_cli.tables.spectrum import two_columns
-from msimg_cli.tables.table import Expected, Layout, Sheet, Table
+from msimg_cli.tables.table import Expected, Layout, Sheet, Spectrum, Table
 from msimg_cli.tables.text import MAX_LINE_BYTES, open_lines
 from msimg_cli.tables.workbook import is_workbook, worksheets
 
@@ -21,6 +21,10 @@ PLAIN = "plain"
 
 _HEAD_LINES, _HEAD_CHARACTERS, _LEAST_HEAD_LINES = 200, 1 << 20, 40
 _NOTHING = Expected()
+
+
+class SeveralSpectraError(MsimgError):
+    """A workbook with a spectrum on each worksheet, as flexAnalysis exports a plate."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,8 @@ def _only_worksheet(path: Path, expected: Expected) -> Recognised:
         if not isinstance(found.layout, Sheet) or found.table.find_header("file")
     }
     tables = weighty or tables
+    if len(tables) > 1 and all(isinstance(found.layout, Spectrum) for found in tables.values()):
+        raise SeveralSpectraError("it has a spectrum on each worksheet; give it as an INPUT of its own")
     if len(tables) > 1:
         raise MsimgError(f"several worksheets hold a table ({some(tables)}); hide or remove all but one")
     if not tables:

@@ -1,13 +1,17 @@
 """The worksheets of an Excel workbook as rows."""
 
 import io
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.limits import MAX_ARRAY_BYTES
 from msimg_cli.system.opening import open_bytes
 from msimg_cli.tables.rows import Row
+
+MAX_WORKBOOK_BYTES = MAX_ARRAY_BYTES
 
 
 def is_workbook(path: Path) -> bool:
@@ -19,15 +23,30 @@ def worksheets(path: Path) -> Iterator[tuple[str, Iterator[Row]]]:
     import python_calamine as calamine
 
     try:
-        with open_bytes(path) as file:
-            book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+        book = calamine.CalamineWorkbook.from_filelike(_content(path))
         for sheet in book.sheets_metadata:
             visible = sheet.visible == calamine.SheetVisibleEnum.Visible
             if visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet:
                 merges = path.suffix.lower() != ".ods"
                 yield sheet.name, _rows(book.get_sheet_by_name(sheet.name, load_merged_cells=merges), merges)
-    except calamine.CalamineError as failure:
+    except (calamine.CalamineError, zipfile.BadZipFile) as failure:
         raise MsimgError(f"not a readable Excel workbook ({failure}); save it again, or as CSV") from None
+
+
+def _content(path: Path) -> io.BytesIO:
+    """A workbook is held in memory, so it has a lower limit than text."""
+    size, content = path.stat().st_size, io.BytesIO()
+    with open_bytes(path) as file:
+        while size <= MAX_WORKBOOK_BYTES and content.write(file.read(1 << 20)):
+            size = max(size, content.tell())
+    if zipfile.is_zipfile(content):
+        size = max(size, sum(part.file_size for part in zipfile.ZipFile(content).infolist()))
+    if size > MAX_WORKBOOK_BYTES:
+        raise MsimgError(
+            f"over the limit of {MAX_WORKBOOK_BYTES >> 20:,} MB for a workbook, unpacked; save it as CSV"
+        )
+    content.seek(0)
+    return content
 
 
 def _rows(sheet: Any, merges: bool) -> Iterator[Row]:

@@ -8,6 +8,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Literal
 
+from msimg_cli.datasets.inputs.bundles import is_zip
 from msimg_cli.datasets.inputs.discovery import expand, is_fid, walk
 from msimg_cli.datasets.inputs.naming import BRUKER_FOLDERS
 from msimg_cli.datasets.layout import DATASET_FOLDER
@@ -16,7 +17,7 @@ from msimg_cli.system.console import note, some, warn
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.plain import UnknownTableError
 from msimg_cli.tables.quick_spectra import plain_start
-from msimg_cli.tables.recognition import open_table
+from msimg_cli.tables.recognition import SeveralSpectraError, open_table
 from msimg_cli.tables.sample_columns import DoubtfulTableError
 from msimg_cli.tables.table import Sheet, Spectrum, is_table
 from msimg_cli.tables.text import is_text, read_start
@@ -35,6 +36,7 @@ class InputFile:
     root: Path | None = None  # the folder that it was found under
     cause: str = ""  # of `nothing`
     numeric: frozenset[str] = frozenset()  # of a `sheet`: the columns that could be compounds instead
+    is_bundle: bool = False  # of a `sheet`: it holds the peak lists that it names
 
     @property
     def label(self) -> str:
@@ -65,7 +67,7 @@ def find_input_files(arguments: Sequence[str], features: Sequence[str] = ()) -> 
 
 def _with_compound_tables(files: list[InputFile], features: set[str]) -> list[InputFile]:
     """Ids beside columns of numbers are a sheet if another input has the intensities, and else compounds."""
-    has_samples, tables = any(file.kind in ("wide", "raw") for file in files), set()
+    has_samples, tables = any(file.kind in ("wide", "raw") or file.is_bundle for file in files), set()
     for file in sorted((file for file in files if file.numeric), key=lambda file: -len(file.numeric)):
         if 2 * len(file.numeric & features) > len(file.numeric) or (
             len(file.numeric) > 1 and not has_samples
@@ -106,11 +108,15 @@ def _given(path: Path) -> list[InputFile]:
 
 def _identified(path: Path, root: Path | None) -> InputFile:
     """Only the start of a text file is looked at, so that each spectrum is parsed once, by its reader."""
+    if is_zip(path):
+        return InputFile(path, "sheet", root, is_bundle=True)
     try:
         if plain_start(read_start(path)) if is_text(path) else not is_workbook(path):
             return InputFile(path, "raw", root)
         with open_table(path) as found:
             layout = found.layout
+    except SeveralSpectraError:
+        return InputFile(path, "sheet", root, is_bundle=True)
     except UnknownTableError:
         return InputFile(path, "unknown", root)
     except (MsimgError, OSError) as failure:

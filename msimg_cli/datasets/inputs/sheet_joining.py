@@ -1,8 +1,8 @@
 """Adding what a sheet says to the samples of a table, or of another sheet."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from msimg_cli.datasets.inputs.sheets import column_for
@@ -21,6 +21,7 @@ class Facts:
     records: list[Record]
     label: str  # a regular expression for the columns that may give the labels
     yields: bool = False  # a sheet overrules it: a program fills in classes and batches by default
+    shown: Mapping[str, str] = field(default_factory=dict)  # the names of files that are temporary copies
 
     @property
     def file_column(self) -> str | None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
-from msimg_cli.readers.choose import stem
+from msimg_cli.readers.choose import is_vendor, stem
 from msimg_cli.system.console import note
 
 
@@ -27,7 +27,12 @@ class _Finder:
     def find(self, folder: Path, parts: Sequence[str]) -> Path | None:
         for part in parts:
             if not _exists(folder / part):
-                alike = self._listing(folder).get(_loose(part), [])
+                listing = self._listing(folder)
+                alike = listing.get(_loose(part), [])
+                if not alike and is_vendor(
+                    Path(part)
+                ):  # a repository's sheet names the file before conversion
+                    alike = listing.get(_loose(Path(part).stem), [])
                 if len(alike) != 1:
                     return None
                 part = alike[0]

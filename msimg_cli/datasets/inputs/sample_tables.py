@@ -1,0 +1,122 @@
+"""Reading the tables of intensities among the inputs, and naming their samples."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from msimg_cli.datasets.inputs.sheet_joining import Facts, file_stem
+from msimg_cli.datasets.inputs.sheets import column_for
+from msimg_cli.readers.choose import stem
+from msimg_cli.system.console import note, some, warn
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.tables.feature_names import Features
+from msimg_cli.tables.intensities import Intensities, described_by, read_features, read_intensities
+from msimg_cli.tables.names import FILE_NAMES, ID_NAMES, SUMMARIES, is_fact, is_mz_name, key
+from msimg_cli.tables.recognition import PLAIN, Recognised, open_table
+from msimg_cli.tables.sample_columns import numeric_columns
+from msimg_cli.tables.table import Expected, Record, SamplesInColumns, SamplesInRows, are_words
+
+
+@dataclass(frozen=True)
+class SampleTable:
+    """A table of intensities that has been read. Each of the records in its `facts` has a `sample`."""
+
+    intensities: Intensities
+    facts: Facts
+
+
+def read_tables(paths: Sequence[Path], expected: Expected) -> tuple[dict[Path, SampleTable], dict[Path, str]]:
+    """The tables of intensities, and why others failed. A mere list of features adds its m/z and times."""
+    tables: dict[Path, SampleTable] = {}
+    lists: dict[Path, Features] = {}
+    failures: dict[Path, str] = {}
+    for path in paths:
+        try:
+            with open_table(path, expected) as found:
+                if isinstance(found.layout, SamplesInColumns) and not found.layout.samples:
+                    lists[path] = read_features(found.layout)
+                else:
+                    tables[path] = _read(path, found)
+        except MsimgError as failure:
+            failures[path] = str(failure)
+    for path, listed in lists.items():
+        described = {
+            at: t for at, t in tables.items() if set(listed.names) & set(t.intensities.features.names)
+        }
+        if not described:
+            failures[path] = "it has no column of intensities, and describes the features of no other table"
+        for at, table in described.items():
+            features = described_by(table.intensities.features, listed)
+            tables[at] = replace(table, intensities=replace(table.intensities, features=features))
+    return tables, failures
+
+
+def _read(path: Path, found: Recognised) -> SampleTable:
+    layout = found.layout
+    if not isinstance(layout, SamplesInRows | SamplesInColumns):
+        raise MsimgError("it has no columns of features; check its header")
+    intensities = read_intensities(layout)
+    records = _with_ids(path, intensities, isinstance(layout, SamplesInColumns), found.table.expected)
+    if isinstance(layout, SamplesInRows):
+        _say_features(path, layout)
+    else:
+        _say_samples(path, layout, found.dialect)
+    return SampleTable(intensities, Facts(path, records, layout.label, yields=found.dialect != PLAIN))
+
+
+def _with_ids(path: Path, intensities: Intensities, in_columns: bool, expected: Expected) -> list[Record]:
+    """Ids come from `sample`, else from a column such as `id` that tells all rows apart, else by number."""
+    records = intensities.records
+    columns = [
+        found for name in (*ID_NAMES, *FILE_NAMES) if (found := column_for(records, [name])) is not None
+    ]
+    for first in list(records[0].cells)[:1]:
+        is_listed = expected.is_listed and any(expected.is_listed(record.cells[first]) for record in records)
+        of_compounds = np.isnan(intensities.features.mz).all() and not re.search(
+            r"\d$", intensities.features.names[0]
+        )
+        columns += [first] * bool(is_listed or is_mz_name(first) or of_compounds)
+    column = next((name for name in columns if name == "sample" or _tells_apart(records, name)), "sample")
+    named = []
+    for position, record in enumerate(records):
+        cells = dict(record.cells)
+        typed = cells.pop(column, "")
+        if key(typed) in SUMMARIES and not cells.get("label"):
+            intensities.faults[position] = f"{record.place} is a summary ({typed}), not a sample; remove it"
+        if key(typed) == key(column) != "" and key(cells.get("label", "")) == "label":
+            raise MsimgError(
+                f"{record.place} is a second header, unlike the first; save each table on its own"
+            )
+        name = file_stem(typed) if in_columns and "/" not in typed else typed
+        named.append(Record(record.place, cells | {"sample": name or f"{stem(path)}#{position + 1}"}))
+    return named
+
+
+def _tells_apart(records: Sequence[Record], column: str) -> bool:
+    return len({record.cells[column] for record in records} - {""}) == len(records)
+
+
+def _say_features(path: Path, layout: SamplesInRows) -> None:
+    """Wherever a column of numbers could have been taken for something else, the user sees the choice."""
+    header, names = layout.header, layout.header.names
+    others = sorted(set(range(1, len(names))) - set(layout.features))
+    numeric = [names[n] for n in others if any(header.column(n)) and not are_words(header.column(n))]
+    if len(layout.features) != len(header.family.positions) or not all(map(is_fact, numeric)):
+        first, last = (names[layout.features[end]] for end in (0, -1))
+        facts = f"; {some(numeric, 20)} describe the samples" if numeric else ""
+        note(f"{path}: its {len(layout.features):,} features are {first!r} to {last!r}{facts}")
+
+
+def _say_samples(path: Path, layout: SamplesInColumns, dialect: str) -> None:
+    header, names, samples = layout.header, layout.header.names, layout.samples.values()
+    taken = {0, layout.mz, layout.rt, layout.name, *layout.samples}
+    if dialect != PLAIN:
+        note(f"{path}: {dialect} table of {len(samples):,} samples ({some(samples, 3)})")
+    elif layout.rt is not None or any(name for n, name in enumerate(names) if n not in taken):
+        describing = some((name for n, name in enumerate(names) if name and n not in layout.samples), 20)
+        note(f"{path}: its samples are {some(samples)}; {describing} describe the features")
+        if header.table.expected.is_listed and (left_out := numeric_columns(header, taken)):
+            warn(f"{path}: left out, as no sheet lists them: {some(names[n] for n in left_out)}")
