@@ -161,7 +161,7 @@ def made_unique(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(unique)
 
 
-def features_named(names: Sequence[str], delimiter: str, hint: str | None) -> Features:
+def read_names(names: Sequence[str], delimiter: str, hint: str | None) -> Features:
     """What the names of features say of them. `hint` is the decimal mark of the intensities."""
     family, unknown = find_family(names), np.full(len(names), np.nan)
     if family.manner == "mz" and len(family.positions) == len(names):

@@ -48,12 +48,22 @@ def _check_is_table(header: Header) -> None:
             f"ambiguous: {len(names)} columns of numbers with no header; add one that names the columns "
             "(mz, intensity), and use semicolons between them if the numbers have decimal commas"
         )
+    if not named.is_corner(names[header.corner]) and _is_like_its_rows(header):
+        raise DoubtfulTableError(
+            f"line {header.row.number} holds intensities, and no header is just above it; add one"
+        )
     has_numbers = any(is_number(row.cell(n)) for n in range(1, len(names)) for row in header.below[:5])
     if not has_numbers and not header.family.is_likely:
         raise UnknownTableError(
             "not a sample sheet (no `file` column), a spectrum (two columns of numbers) "
             "or a table of intensities; check its header"
         )
+
+
+def _is_like_its_rows(header: Header) -> bool:
+    """Whether the supposed header is an id like those below it, and numbers that are in no order."""
+    is_id = any(named.build_of(header.names[0]) == named.build_of(row.first) for row in header.below[:3])
+    return is_id and header.family.manner == "mz" and not header.family.is_in_order
 
 
 def _is_axis(header: Header) -> bool:
@@ -65,8 +75,8 @@ def _is_axis(header: Header) -> bool:
 
 def _signs_of_direction(header: Header) -> Iterator[tuple[bool, bool]]:
     """Pairs of signs that the samples are in rows and that they are in columns, the surest first."""
-    corner, *across = header.names
-    down, expected, family = [row.first for row in header.below], header.table.expected, header.family
+    across, expected, family = list(header.names), header.table.expected, header.family
+    corner, down = across.pop(header.corner), [row.cell(header.corner) for row in header.below]
     yield False, _mz_column(header) is not None
     if expected.is_listed:
         ids = header.column(header.find(*ID_NAMES[:-2], *FILE_NAMES) or 0)
@@ -100,8 +110,8 @@ def _mz_column(header: Header) -> int | None:
 def _samples_in_rows(header: Header) -> SamplesInRows:
     """The features are a family of names, or else the longest stretch of numbers that no fact interrupts."""
     names, family, known = header.names, header.family, header.table.expected.features
-    members = set(family.positions)
-    others = unknown_numeric(header, [n for n in range(1, len(names)) if n not in members and names[n]])
+    members, taken = set(family.positions), {header.corner, *family.positions}
+    others = unknown_numeric(header, [n for n, name in enumerate(names) if name and n not in taken])
     amid = [n for n in others if members and family.positions[0] < n < family.positions[-1]]
     is_plausible = family.is_likely or len(others) <= max(2, len(members) // 10) < len(members)
     if is_plausible and len(amid) < _LEAST_COMPOUNDS and known.isdisjoint(names[n] for n in others):
@@ -111,7 +121,7 @@ def _samples_in_rows(header: Header) -> SamplesInRows:
                     f"column {names[n]!r} is not an m/z like the others; correct or rename it"
                 )
         return SamplesInRows(header, family.positions)
-    runs = runs_of({*members, *others} - {0})
+    runs = runs_of({*members, *others} - {header.corner})
     longest = max(reversed(runs), key=len)
     # Other long stretches are compounds too, cut off by one that is named like a fact or is seldom found.
     first = next((run for run in runs if len(run) >= max(_LEAST_STRETCH, len(longest) / 4)), longest)
@@ -127,8 +137,8 @@ def _samples_in_columns(header: Header) -> SamplesInColumns:
     times = [n for n, name in enumerate(names) if named.is_rt_name(name)]
     rt = min(times, key=lambda n: key(names[n]) == "rtmin", default=None)  # beside `rt`, that is a minimum
     headed = [n for n, name in enumerate(names) if named.heads_features(name) or key(name) == "name"]
-    worded = [n for n in (*headed, 0) if are_words(header.column(n))]
-    name = next(iter(worded), None) if mz is not None else 0 if 0 in worded or not worded else worded[0]
+    worded = [n for n in (*headed, header.corner) if are_words(header.column(n))]
+    name = next(iter(worded), None) if mz is not None else min(worded, default=header.corner)
     is_serial = key(names[0]).endswith(("id", "no", "nr", "number")) or not key(names[0])
     is_serial |= firsts in ([str(n) for n in range(first, first + len(firsts))] for first in (0, 1))
     spectra = rt is None and (mz == 0 or (mz is None and not worded))

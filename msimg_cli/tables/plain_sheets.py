@@ -43,17 +43,17 @@ def sheet_in_columns(header: Header) -> Sheet | None:
 
 def sheet_of_ids(header: Header) -> Sheet | None:
     """A table with ids or files, and no sign of features. Its columns of numbers could still be compounds."""
-    names, firsts = header.names, [header.row.first, *(row.first for row in header.below)]
+    names, firsts = header.names, [row.cell(header.corner) for row in (header.row, *header.below)]
     if "file" in standard_names(names) and (header.find("file") is not None or not header.family.is_likely):
         return Sheet(partial(read_sheet, header))
-    if len(standard_names(firsts)) > 1 and not standard_names(names[1:]):
+    if len(standard_names(firsts)) > 1 and len(standard_names(names)) < 2:
         return None  # the samples are in columns
     if not header.below or header.family.is_likely or _lists_features(names, firsts):
         return None
     has_ids = (
         is_corner(names[0]) or header.find(*ID_NAMES[:-2]) is not None or {"x", "y"} <= {*map(key, names)}
     )
-    numeric = [names[n] for n in unknown_numeric(header, range(1, len(names)))]
+    numeric = [names[n] for n in unknown_numeric(header, range(len(names))) if n != header.corner]
     has_facts = len(numeric) < max(3, sum(map(bool, names[1:]))) or heads_samples(names[0])
     return Sheet(partial(read_sheet, header), frozenset(numeric)) if has_ids and has_facts else None
 

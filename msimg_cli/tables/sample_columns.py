@@ -32,7 +32,8 @@ def numeric_columns(header: Header, taken: Collection[int | None] = ()) -> list[
         position
         for position, name in enumerate(header.names)
         if position not in taken and (is_listed(name) or len(key(name)) == 1 or not is_descriptor(name))
-        if (name or (position and any(header.column(position)))) and not are_words(header.column(position))
+        if (name or (position and any(header.column(position))))
+        if is_listed(name) or not are_words(header.column(position))
     ]
 
 

@@ -74,8 +74,9 @@ def read_archive_sheet(header: Header, positions: Iterable[int], **standard: Seq
     columns = {name: [_NOT_KNOWN.sub("", r.cells[name]) for r in records] for name in records[0].cells}
     for ours, keys in standard.items():
         least = {"sample": len(records), "group": 2}.get(ours, 1)
-        found = (columns[typed[one]] for one in keys if one in typed)
-        if cells := next((cells for cells in found if all(cells) and len(set(cells)) >= least), None):
+        found = [columns[typed[one]] for one in keys if one in typed]
+        filled = [cells for cells in found if all(cells)] or [c for c in found if ours == "file" and any(c)]
+        if cells := next((cells for cells in filled if len(set(cells)) >= least), None):
             columns[ours] = cells
     return [
         Record(r.place, {name: cells[n] for name, cells in columns.items()}) for n, r in enumerate(records)

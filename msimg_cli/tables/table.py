@@ -16,6 +16,7 @@ from msimg_cli.tables.text import is_text
 from msimg_cli.tables.workbook import is_workbook
 
 _TITLE_ROWS, _LEADING_COLUMNS, _SAMPLED_ROWS = 30, 200, 30
+_NEARLY_A_NUMBER = re.compile(r"#.*[!?]|[\d.,．]+( ?%| [a-zA-Zµ/]{1,5})?")
 
 
 def is_table(path: Path) -> bool:
@@ -125,6 +126,15 @@ class Header:
         return {}
 
     @cached_property
+    def corner(self) -> int:
+        """The column that names the rows: the first, unless that has mere numbers and another has the ids."""
+        if is_corner(self.names[0]) or is_fact(self.names[0]) or are_words(self.column(0)):
+            return 0
+        last = self.names.index(self.row.cells[-1])
+        headed = (n for n in (*range(min(last, _LEADING_COLUMNS)), last) if is_corner(self.names[n]))
+        return next((n for n in headed if is_mz_name(self.names[n]) or are_words(self.column(n))), 0)
+
+    @cached_property
     def _sampled(self) -> list[Row]:
         return [row for row in self.below if not (_is_title(row.first) or self._is_remark(row))][
             :_SAMPLED_ROWS
@@ -151,9 +161,11 @@ def _is_title(cell: str) -> bool:
 
 
 def are_words(cells: Sequence[str]) -> bool:
-    """Whether cells are mostly words. An error such as #REF! stands where a number was."""
+    """Whether cells are mostly words. An error such as #REF!, and 12 mV, stand where a number was."""
     others = [cell for cell in cells if not is_number(cell)]
-    words = sum(read_number(cell, ".") == UNREADABLE for cell in others if not re.fullmatch(r"#.*[!?]", cell))
+    words = sum(
+        read_number(cell, ".") == UNREADABLE for cell in others if not _NEARLY_A_NUMBER.fullmatch(cell)
+    )
     return words > len(cells) - len(others)
 
 

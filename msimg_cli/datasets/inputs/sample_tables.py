@@ -13,8 +13,10 @@ from msimg_cli.readers.choose import stem
 from msimg_cli.system.console import note, some, warn
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.feature_names import Features
-from msimg_cli.tables.intensities import Intensities, described_by, read_features, read_intensities
+from msimg_cli.tables.feature_rows import described_by, read_features
+from msimg_cli.tables.intensities import Intensities, read_intensities
 from msimg_cli.tables.names import FILE_NAMES, ID_NAMES, SUMMARIES, is_fact, is_mz_name, key
+from msimg_cli.tables.numbers import is_number
 from msimg_cli.tables.recognition import PLAIN, Recognised, open_table
 from msimg_cli.tables.sample_columns import numeric_columns
 from msimg_cli.tables.table import Expected, Record, SamplesInColumns, SamplesInRows, are_words
@@ -63,7 +65,7 @@ def _read(path: Path, found: Recognised) -> SampleTable:
     if isinstance(layout, SamplesInRows):
         _say_features(path, layout)
     else:
-        _say_samples(path, layout, found.dialect)
+        _say_samples(path, layout, found.dialect, records[0])
     return SampleTable(intensities, Facts(path, records, layout.label, yields=found.dialect != PLAIN))
 
 
@@ -110,9 +112,12 @@ def _say_features(path: Path, layout: SamplesInRows) -> None:
         note(f"{path}: its {len(layout.features):,} features are {first!r} to {last!r}{facts}")
 
 
-def _say_samples(path: Path, layout: SamplesInColumns, dialect: str) -> None:
+def _say_samples(path: Path, layout: SamplesInColumns, dialect: str, first: Record) -> None:
     header, names, samples = layout.header, layout.header.names, layout.samples.values()
     taken = {0, layout.mz, layout.rt, layout.name, *layout.samples}
+    numeric = (name for name, cell in first.cells.items() if is_number(cell) and name not in layout.facts)
+    if unusual := [name for name in numeric if name != "sample" and not is_fact(name)]:
+        note(f"{path}: its rows {some(unusual, 20)} describe the samples, and are no features")
     if dialect != PLAIN:
         note(f"{path}: {dialect} table of {len(samples):,} samples ({some(samples, 3)})")
     elif layout.rt is not None or any(name for n, name in enumerate(names) if n not in taken):

@@ -3,7 +3,7 @@
 from msimg_cli.tables.table import SamplesInColumns, Table
 
 # As in `Area: a.raw (F1)`. Normalised areas come second, because all samples had a part in making them.
-_AREAS = (r"Area:? (.+?) \(?F\d+\)?", r"Area: (.+)", r"Norm\.? Area:? (.+?)(?: \(?F\d+\)?)?")
+_AREAS = (r"Area:? (.+?) \W?F\d+\W?", r"Area: (.+)", r"Norm\.? Area:? (.+?)(?: \W?F\d+\W?)?")
 
 
 def layout(table: Table) -> SamplesInColumns | None:

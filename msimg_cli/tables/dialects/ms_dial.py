@@ -4,7 +4,7 @@ from collections import Counter
 
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import key
-from msimg_cli.tables.table import SamplesInColumns, Table
+from msimg_cli.tables.table import Header, SamplesInColumns, Table, are_words
 
 _FACTS = {"class": "Class", "filetype": "role", "injectionorder": "Injection order", "batchid": "batch"}
 
@@ -13,21 +13,18 @@ def layout(table: Table) -> SamplesInColumns | None:
     header = table.find_header("alignmentid")
     if header is None:
         return None
-    # The rows of facts have their titles above the last descriptor.
+    # The rows of facts have their titles above the last descriptor, and cells only above the intensities.
     titles = {key(cell): (row, n) for row in header.above for n, cell in reversed([*enumerate(row.cells)])}
     rows = {fact: titles[title] for title, fact in _FACTS.items() if title in titles}
-    last = max((n for _, n in rows.values()), default=header.find("msmsspectrum", "eispectrum"))
-    if last is None:
-        raise MsimgError(
-            "it lacks the rows Class and File type of MS-DIAL's export; give it as it was exported"
-        )
-    # After the samples, each class has its Average and its Stdev.
-    repeats = Counter(header.names if not rows else ())
+    if rows:
+        columns = {n for row, at in rows.values() for n, cell in enumerate(row.cells) if cell and n != at}
+    else:
+        columns = set(_without_facts(header))
     samples = {
         n: name
         for n, name in enumerate(header.names)
-        if name and n > last and repeats[name] < 2
-        if not any(key(row.cell(n)) in ("average", "stdev") for row in header.above)
+        if n in columns and not are_words(header.column(n))
+        if not any(key(row.cell(n)) in ("average", "stdev") for row in header.above)  # of each class
     }
     facts = {fact: row.at(list(samples)) for fact, (row, _) in rows.items()}
     types = [key(cell) for cell in facts.get("role", ())]
@@ -40,3 +37,13 @@ def layout(table: Table) -> SamplesInColumns | None:
     facts = {fact: cells for fact, cells in facts.items() if fact != "batch" or set(cells) != {"1"}}
     mz, rt = header.find("averagemz", "quantmass"), header.find("averagertmin")
     return SamplesInColumns(header, samples, mz, rt, header.find("metabolitename"), facts=facts)
+
+
+def _without_facts(header: Header) -> list[int]:
+    """With the rows of facts cut off, a class's average and deviation are known by their shared name."""
+    last, repeats = header.find("msmsspectrum", "eispectrum"), Counter(header.names)
+    if last is None:
+        raise MsimgError(
+            "it lacks the rows Class and File type of MS-DIAL's export; give it as it was exported"
+        )
+    return [n for n, name in enumerate(header.names) if n > last and name and repeats[name] == 1]

@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.feature_names import Features
-from msimg_cli.tables.intensities import read_features
+from msimg_cli.tables.feature_rows import read_features
 from msimg_cli.tables.names import key, standard_name
 from msimg_cli.tables.rows import Row
 from msimg_cli.tables.table import SamplesInColumns, Table

@@ -13,7 +13,9 @@ def layout(table: Table) -> SamplesInColumns | None:
     if top is None or top.row.first or not (start := top.find(*blocks)):
         return None
     header = table.header_at(
-        len(top.above) + 1 + next((n for n, row in enumerate(top.below) if row.first), 0)
+        len(top.above)
+        + 1
+        + next((n for n, row in enumerate(top.below) if row.first and row.width > start), 0)
     )
     middle, names = header.above[-1], header.names
 

@@ -10,9 +10,9 @@ from msimg_cli.tables.table import Layout, SamplesInColumns, Sheet, Table, are_w
 
 def layout(table: Table) -> Layout | None:
     if header := table.find_header("datamatrix"):
-        return SamplesInColumns(
-            header, {n: name for n, name in enumerate(header.names) if n and name}, name=0
-        )
+        samples = {n: name for n, name in enumerate(header.names) if name and not are_words(header.column(n))}
+        samples.pop(corner := header.find("datamatrix") or 0, None)
+        return SamplesInColumns(header, samples, name=corner)
     file = key(table.path.name)
     if table.find_header("variablemetadata") or "variablemetadata" in file:
         header = table.widest_header()

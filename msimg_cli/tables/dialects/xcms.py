@@ -13,7 +13,7 @@ from msimg_cli.tables.table import Header, SamplesInColumns, Table
 _DESCRIPTORS = (
     r"namecustom|featureidx|log2fold|updown|maxint|(mean|sd)\d+|.+(mean|sd)|peakgroup|usernotes"
     "|annotationnetworknumber|bestion|identifiedbyn|partners|neutralmmass|correlationgroupid|automs2verify"
-    "|(multi)?(count|perc)"
+    "|(multi)?(count|perc)|x"
 )
 
 
@@ -22,7 +22,7 @@ def layout(table: Table) -> SamplesInColumns | None:
     if header is None:
         return None
     mz, rt = header.find("mzmed", "mz"), header.find("rtmed", "rt")
-    samples = sample_columns(header, _DESCRIPTORS, taken={0, *_class_counts(header)})
+    samples = sample_columns(header, _DESCRIPTORS, taken=set(_class_counts(header)))
     # Without samples it is featureDefinitions, which describes the FT0001... of a featureValues beside it.
     return SamplesInColumns(header, samples, mz, rt, name=None if samples else 0)
 
