@@ -1,12 +1,15 @@
 """msimg info"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from msimg_cli.commands import options
 from msimg_cli.system.errors import UsageError
+
+if TYPE_CHECKING:
+    from msimg_cli.datasets.inputs.masks import MaskOptions
 
 _MOST_LISTED = 12  # --json has all
 
@@ -21,7 +24,7 @@ def _text(value: Any) -> str:
     return f"{value:.7g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
-def _draw(path: Path, kind: str, reader: str | None, target: Path, force: bool) -> None:
+def _draw(path: Path, kind: str, drawing: "MaskOptions", target: Path, force: bool) -> None:
     if kind not in ("raw", "dataset"):
         raise UsageError("--plot draws a raw file or a dataset; a model's pictures are in its report.html")
     from msimg_cli.datasets.dataset import open_dataset
@@ -31,7 +34,7 @@ def _draw(path: Path, kind: str, reader: str | None, target: Path, force: bool) 
 
     with picture_file(target, force) as draft:
         if kind == "raw":
-            plot_raw_file(path, reader, draft)
+            plot_raw_file(path, drawing.reader, draft, drawing)
         else:
             plot_dataset(open_dataset(path), draft)
 
@@ -44,6 +47,12 @@ def run(
     channel: Annotated[
         str | None, Option(metavar="NAME", help="Describe this series of scans of a raw file.")
     ] = None,
+    mask: Annotated[
+        Path | None, Option(metavar="FILE", help="With --plot: draw these regions over the section.")
+    ] = None,
+    mask_scale: Annotated[
+        float | None, Option(metavar="N", help="GeoJSON was drawn on an image N times the section's size.")
+    ] = None,
     force: options.Force = False,
 ) -> None:
     """Describe a raw file, a table, a dataset or a model."""
@@ -52,11 +61,15 @@ def run(
     from msimg_cli.system.json_files import json_text
 
     kind = descriptions.kind_of(path)
-    if channel and (kind != "raw" or plot):
-        raise UsageError("--channel is for a raw file, and without --plot")
+    if channel and kind != "raw":
+        raise UsageError("--channel is for a raw file")
+    if (mask or mask_scale) and not (mask and plot and kind == "raw"):
+        raise UsageError("--mask is drawn over an imaging section by --plot, and --mask-scale needs --mask")
     described = descriptions.describe(path, kind, reader, channel)
     if plot:
-        _draw(Path(path), kind, reader, plot, force)
+        from msimg_cli.datasets.inputs.masks import MaskOptions
+
+        _draw(Path(path), kind, MaskOptions(mask, mask_scale, reader, channel), plot, force)
     if as_json:
         print(json_text(described))
     else:

@@ -106,7 +106,9 @@ def find_family(names: Sequence[str]) -> Family:
             prefix, number, unit = key(found[1]), found[2], key(found[3])
             kind = ("mz" if prefix in _MZ_PREFIXES and unit in _MZ_UNITS else "serial", prefix, unit)
         elif found := _pair(name):
-            number, kind = found["mz"], ("pair", "" if found.re is _PAIRS[0] else "mz", "")
+            either = found.group("mz", "rt") if found.re is _PAIRS[0] else (found["mz"],)
+            number = max(either, key=lambda text: float(text.replace(",", ".")))
+            kind = ("pair", "mz" if len(either) == 1 else "", "")
         else:
             continue
         if kind not in families:

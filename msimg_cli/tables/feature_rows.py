@@ -35,12 +35,11 @@ def feature_rows(layout: SamplesInColumns, facts: list[tuple[str, list[str]]]) -
         elif numbered and title and not re.search(r"\d", title) and not is_damaged_mz(title):
             holds_fact = not started or family.manner == "mz"
         else:
-            cells = [] if started else row.at(list(layout.samples))
-            holds_fact = are_words(cells) or not (started or title or any(map(is_number, cells)))
+            holds_fact = not started and are_words(row.at(list(layout.samples)))
         if not holds_fact:
             started = True
             yield row
-        elif title or all(map(key, row.at(list(layout.samples)))):  # else it gives units
+        else:
             is_id = bool(title) and is_corner(title) and "sample" not in dict(facts)
             facts.append(("sample" if is_id else title or "class", row.at(list(layout.samples))))
 

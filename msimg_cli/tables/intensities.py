@@ -1,9 +1,7 @@
 """Reading a table of many samples, whichever way round its layout says that they lie."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import dropwhile
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from msimg_cli.system.tiles import Gathering, TiledMatrix
 from msimg_cli.tables.feature_names import Features, find_family
 from msimg_cli.tables.feature_rows import feature_rows, features_named, features_of
 from msimg_cli.tables.matrix import Batch, NumberColumns
-from msimg_cli.tables.names import is_fact, key
+from msimg_cli.tables.names import is_fact
 from msimg_cli.tables.numbers import proven_mark
 from msimg_cli.tables.rows import Row
 from msimg_cli.tables.sheet import make_records
@@ -72,10 +70,6 @@ def _misfit(row: Row, names: Sequence[str], n_named: int) -> str | None:
     return None
 
 
-def _gives_units(row: Row) -> bool:
-    return not key(row.first) and not re.search(r"\d", row.text)
-
-
 def _check_count(n_features: int) -> None:
     if n_features > MAX_SPECTRUM_BINS:
         raise MsimgError(f"over the limit of {MAX_SPECTRUM_BINS:,} features or points; export fewer")
@@ -93,7 +87,7 @@ def _read_rows(layout: SamplesInRows) -> Intensities:
     numbers, faults = Gathering(), _Faults()
     texts: list[list[str]] = []
     places: list[str] = []
-    for batch in columns.read(dropwhile(_gives_units, header.body())):
+    for batch in columns.read(header.body()):
         for n, row in enumerate(() if batch.counted else batch.rows, len(texts)):
             if cause := _misfit(row, names, header.row.width):
                 faults.unreadable[n] = cause

@@ -122,6 +122,8 @@ def _samples_in_rows(header: Header) -> SamplesInRows:
                 )
         return SamplesInRows(header, family.positions)
     runs = runs_of({*members, *others} - {header.corner})
+    if (role := header.find("role")) is not None:  # `msimg export` ends the facts with it, however many
+        runs = [run for run in runs if run[:1] > [role] and len(run) > 1] or runs
     longest = max(reversed(runs), key=len)
     # Other long stretches are compounds too, cut off by one that is named like a fact or is seldom found.
     first = next((run for run in runs if len(run) >= max(_LEAST_STRETCH, len(longest) / 4)), longest)

@@ -10,19 +10,24 @@ from msimg_cli.tables.names import ID_NAMES, heads_samples, is_corner, is_fact, 
 from msimg_cli.tables.sheet import read_sheet, read_sheet_in_columns
 from msimg_cli.tables.table import Header, Sheet, Table, are_words
 
-_MOST_HEADER_CHARACTERS = 20_000
+_MOST_COLUMNS = 200  # of a sheet with files; a wider table holds the intensities itself
 
 
 def sheet_of_files(table: Table) -> Sheet | None:
     """Lines above a header may say `File,export.csv`, so `file` needs a second standard name beside it."""
     for position, row in enumerate(table.head):
-        if row.first[:1].isdigit() or len(row.text) > _MOST_HEADER_CHARACTERS:
+        if row.first[:1].isdigit() or row.width > _MOST_COLUMNS:
             break
-        if len(names := standard_names(row.cells)) > 1:
-            header = table.header_at(position)
-            lists_files = header.find("file") is not None or not header.family.is_likely
-            return Sheet(partial(read_sheet, header)) if "file" in names and lists_files else None
+        if len(standard_names(row.cells)) > 1:
+            return _with_files(table.header_at(position))
     return None
+
+
+def _with_files(header: Header) -> Sheet | None:
+    if "file" not in standard_names(header.names) or header.row.width > _MOST_COLUMNS:
+        return None
+    is_sheet = header.find("file") is not None or not header.family.is_likely
+    return Sheet(partial(read_sheet, header)) if is_sheet else None
 
 
 def sheet_in_columns(header: Header) -> Sheet | None:
@@ -44,8 +49,8 @@ def sheet_in_columns(header: Header) -> Sheet | None:
 def sheet_of_ids(header: Header) -> Sheet | None:
     """A table with ids or files, and no sign of features. Its columns of numbers could still be compounds."""
     names, firsts = header.names, [row.cell(header.corner) for row in (header.row, *header.below)]
-    if "file" in standard_names(names) and (header.find("file") is not None or not header.family.is_likely):
-        return Sheet(partial(read_sheet, header))
+    if sheet := _with_files(header):
+        return sheet
     if len(standard_names(firsts)) > 1 and len(standard_names(names)) < 2:
         return None  # the samples are in columns
     if not header.below or header.family.is_likely or _lists_features(names, firsts):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import dropwhile, islice
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from msimg_cli.tables.names import STANDARD, find_column, is_intensity_name, is_
 from msimg_cli.tables.numbers import decimal_mark, is_number, proven_mark, read_number
 from msimg_cli.tables.rows import Row
 from msimg_cli.tables.sample_columns import numeric_columns
-from msimg_cli.tables.table import Header, Spectrum, Table
+from msimg_cli.tables.table import Header, Spectrum, Table, gives_units
 
 _COMMENTS = ("#", "%", "//")
 _OF_MANY_SPECTRA = ("sample", "file", "label", "scan", "spectrum")
@@ -85,7 +85,7 @@ def _has_samples(header: Header) -> bool:
     others = [
         name
         for name in names
-        if key(name) not in ("", "z", "intb", *STANDARD) and not named.may_be_descriptor(name)
+        if key(name) not in ("", "z", "intb", "base", "rint", *STANDARD) and not named.may_be_descriptor(name)
     ]
     if any(map(header.table.expected.is_listed or named.is_raw_file, others)):
         return True
@@ -100,6 +100,7 @@ def read_spectrum(table: Table, first: int) -> tuple[np.ndarray, np.ndarray]:
     above = table.head[first - 1] if first else None
     rest = islice(table.rows(), first + 1, None)
     rows = table.head[first : first + 1] + [row for row in rest if not _is_comment(row)]
+    rows = list(dropwhile(gives_units, rows))
     if not rows:
         raise MsimgError("it has a header but no points; export it again")
     names = above.cells if above else []
@@ -136,12 +137,12 @@ def _named_positions(names: Sequence[str]) -> list[int] | None:
     """The m/z and intensity of a peak list that has further columns."""
     mz = [position for position, name in enumerate(names) if is_mz_name(name)]
     intensity = [n for n, name in enumerate(names) if is_intensity_name(name) and "%" not in name]
-    if len({key(names[position]) for position in mz + intensity}) < len(mz + intensity):
+    if len({names[position].lower() for position in mz + intensity}) < len(mz + intensity):
         raise MsimgError(
             "it has several m/z or intensity columns of one name; save one spectrum in each file"
         )
     intensity = intensity or [n for n, name in enumerate(names) if is_intensity_name(name)]
-    mz.sort(key=lambda position: "mz" not in key(names[position]))
+    mz.sort(key=lambda position: not re.search(r"m\W?z|/", names[position].lower()))
     intensity.sort(key=lambda position: [word in key(names[position]) for word in ("rel", "area", "maxo")])
     return [mz[0], intensity[0]] if mz and intensity else None
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from msimg_cli.tables.feature_names import Family, Features, find_family
@@ -16,6 +16,9 @@ from msimg_cli.tables.text import is_text
 from msimg_cli.tables.workbook import is_workbook
 
 _TITLE_ROWS, _LEADING_COLUMNS, _SAMPLED_ROWS = 30, 200, 30
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|-*|%|s|sec|min|Da|Th|m/z|ppm|a\.u\.|counts|cps|[mµun]M|[mµun]?g(/[md]?[lL])?"
+)
 _NEARLY_A_NUMBER = re.compile(r"#.*[!?]|[\d.,．]+( ?%| [a-zA-Zµ/]{1,5})?")
 
 
@@ -47,7 +50,8 @@ class Table:
         return chain(self.head, self.rest)
 
     def header_at(self, position: int) -> "Header":
-        return Header(self.head[position], self.head[:position], self.head[position + 1 :], self.rest, self)
+        below = list(dropwhile(gives_units, self.head[position + 1 :]))
+        return Header(self.head[position], self.head[:position], below, self.rest, self)
 
     def section(self, rows: Iterable[Row]) -> "Header":
         """A table within the file, from its rows, of which the first is its header."""
@@ -154,6 +158,10 @@ class Header:
         if row.text.startswith(("# ", "##")):
             return row.width == 1 or row.span != self.row.span
         return row.text.startswith("#") and row.span == 1 < self.row.span and not row.text[1:2].isdigit()
+
+
+def gives_units(row: Row) -> bool:
+    return bool(_UNIT.fullmatch(row.first)) and row.width > 1 and all(map(_UNIT.fullmatch, row.cells))
 
 
 def _is_title(cell: str) -> bool:

@@ -60,6 +60,14 @@ def test_any_way_of_saving_gives_the_same_spectrum(tmp_path, style, header, swap
         '#"+ESI Scan (rt: 1.2 min) a.d"\n#Point,X(Thompsons),Y(Counts)\n' + lines("7,{},{}"),
         "Centroid Mass\tRelative Intensity\tArea\tHeight\n" + lines("{}\t3\t4\t{}"),
         "Mass,Area,S/N\n" + lines("{},{},3"),
+        "#\tm/z\tRes.\tS/N\tI\tI %\tFWHM\n" + lines("7\t{}\t9000\t3\t{}\t0.5\t0.1"),
+        "m/z,z,Abund,Abund %,Max Abund,Width\n" + lines("{},1,{},3,4,5"),
+        "Mass/Charge\tArea\tHeight\tWidth at 50%\tMonoisotopic\tMass (charge)\n"
+        + lines("{}\t3\t{}\t4\tNo\t5"),
+        "m/z\tIntensity\tRelative\tTheo. Mass\tDelta (ppm)\tRDB equiv.\n" + lines("{}\t{}\t3\t4\t5\t6"),
+        "Mass\t%Area\t%Total\tApex (mV)\tResolution\tS / N\tFlags\n" + lines("{}\t3\t4\t{}\t5\t6\tM"),
+        "m/z,a.i.,base,r.int.,s/n,z,mass\n" + lines("{},{},0,3,4,1,5"),
+        "mz,rt,into\n-,s,counts\n" + lines("{0},{0},{1}"),
         "Run 1, day 2\n" + lines("{};{}").replace(".", ",") + "# checked\n",
     ],
 )
@@ -90,6 +98,7 @@ def test_bytes_of_another_encoding_in_a_comment_do_no_harm(tmp_path):
         ("".join(f"{100 + n % 30},5\n" for n in range(60)), "its m/z start again after point 30"),
         ("Time,Intensity\n" + lines("{},{}"), "chromatogram"),
         ("sample,mz,intensity\na,100,1\na,200,2\nb,100,3\n", "several spectra one under another"),
+        ("mz,rt,intensity\n100,1,5\n200,1,6\n100,2,7\n200,2,8\n", "several spectra one under another"),
         ("mz,intensity,mz,intensity\n100,1,101,2\n200,1,201,2\n", "several m/z or intensity columns"),
         ("file,label\n1,0\n2,1\n3,0\n4,1\n", "a sample sheet, not one spectrum"),
         ("sample,100,200\na,1,2\n", "a table of many spectra"),

@@ -69,6 +69,9 @@ def test_any_way_of_saving_gives_the_same_table(
         "One, two, three, four, five\nsample,label,100.5,1200.5\na,x,1,2000\nb,y,3.5,4\n",
         "sample,label,100.5,1200.5\na,x,1,2000\nsample,label,100.5,1200.5\nb,y,3.5,4\n",
         "m/z,a.mzML,b.raw\nLabel,x,y\n1200.5,2000,4\n100.5,1,3.5\nTotal,2001,7.5\n",
+        "sample,label,100.5,1200.5\n-,-,cps,cps\na,x,1,2000\nTotal,,1,2000\nb,y,3.5,4\n",
+        "1200.5,100.5,label,sample\n2000,1,x,a\n4,3.5,y,b\n",
+        "label\t100.5\t1200.5\na\tx\t1\t2000\nb\ty\t3.5\t4\n",  # write.table(quote = FALSE)
         "label,x,y\nmz,a,b\n100.5,1,3.5\n1200.5,2000,4\n",
         "mz,a,remark,b\nLabels,x,,y\n100.5,1,checked,3.5\n1200.5,2000,new,4\n",
     ],
@@ -85,6 +88,11 @@ def test_numeric_covariates_are_not_mz(tmp_path):
     table = table_of(tmp_path, "sample,age,day1,day2,Na,100,200,300,PM2.5\na,34,1,2,140,7,8,9,12\n")
     assert table.mz.tolist() == [100, 200, 300]
     assert table.samples[0].columns == {"age": "34", "day1": "1", "day2": "2", "Na": "140", "PM2.5": "12"}
+
+
+def test_a_wide_table_may_name_its_files(tmp_path):
+    table = table_of(tmp_path, f"file,{','.join(map(str, range(100, 400)))}\na.raw{',1' * 300}\n")
+    assert len(table.mz) == 300
 
 
 def test_rows_without_ids_are_numbered(tmp_path):
@@ -124,7 +132,6 @@ def test_numbered_features_keep_their_names(tmp_path):
         ("b,y,3,1e99", "'1e99' is not a number"),
         ("b,y,3", "line 3 has 3 cells and the header 4"),
         ("b,y,3,5,4", "line 3 has 5 cells and the header 4"),
-        ("Total,,6,8", "line 3 is a summary"),
     ],
 )
 def test_a_bad_row_keeps_its_place_and_spares_the_others(tmp_path, row, cause):

@@ -69,8 +69,8 @@ def _with_compound_tables(files: list[InputFile], features: set[str]) -> list[In
     """Ids beside columns of numbers are a sheet if another input has the intensities, and else compounds."""
     has_samples, tables = any(file.kind in ("wide", "raw") or file.is_bundle for file in files), set()
     for file in sorted((file for file in files if file.numeric), key=lambda file: -len(file.numeric)):
-        if 2 * len(file.numeric & features) > len(file.numeric) or (
-            len(file.numeric) > 1 and not has_samples
+        if len(file.numeric) > 1 and (
+            not has_samples or 2 * len(file.numeric & features) > len(file.numeric)
         ):
             features, has_samples = features | file.numeric, True
             tables.add(file.path)

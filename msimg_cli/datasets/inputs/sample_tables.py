@@ -60,13 +60,26 @@ def _read(path: Path, found: Recognised) -> SampleTable:
     layout = found.layout
     if not isinstance(layout, SamplesInRows | SamplesInColumns):
         raise MsimgError("it has no columns of features; check its header")
-    intensities = read_intensities(layout)
+    intensities = _without_summaries(path, read_intensities(layout))
     records = _with_ids(path, intensities, isinstance(layout, SamplesInColumns), found.table.expected)
     if isinstance(layout, SamplesInRows):
         _say_features(path, layout)
     else:
         _say_samples(path, layout, found.dialect, records[0])
     return SampleTable(intensities, Facts(path, records, layout.label, yields=found.dialect != PLAIN))
+
+
+def _without_summaries(path: Path, table: Intensities) -> Intensities:
+    """A row called Total or Mean is no sample, unless it has a label."""
+    records, ids = table.records, [name for name in table.records[0].cells if key(name) in ID_NAMES]
+    unlabelled = (n for n, record in enumerate(records) if not record.cells.get("label"))
+    summaries = {n for n in unlabelled if any(key(records[n].cells[name]) in SUMMARIES for name in ids)}
+    kept = [n for n in range(len(records)) if n not in summaries]
+    if not summaries or not kept:
+        return table
+    note(f"{path}: passed over, as a summary: {some(records[n].place for n in sorted(summaries))}")
+    faults = {new: table.faults[old] for new, old in enumerate(kept) if old in table.faults}
+    return Intensities([records[n] for n in kept], table.features, table.values[kept], faults)
 
 
 def _with_ids(path: Path, intensities: Intensities, in_columns: bool, expected: Expected) -> list[Record]:
@@ -86,8 +99,6 @@ def _with_ids(path: Path, intensities: Intensities, in_columns: bool, expected: 
     for position, record in enumerate(records):
         cells = dict(record.cells)
         typed = cells.pop(column, "")
-        if key(typed) in SUMMARIES and not cells.get("label"):
-            intensities.faults[position] = f"{record.place} is a summary ({typed}), not a sample; remove it"
         if key(typed) == key(column) != "" and key(cells.get("label", "")) == "label":
             raise MsimgError(
                 f"{record.place} is a second header, unlike the first; save each table on its own"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from msimg_cli.tables.names import heads_samples, is_fact, key, standard_name
+from msimg_cli.tables.names import heads_samples, is_fact, key
 from msimg_cli.tables.plain import plain_layout
 from msimg_cli.tables.table import Layout, SamplesInColumns, SamplesInRows, Table, are_words
 
@@ -11,19 +11,15 @@ _CLASSES = "label|class|diagnosis|disease|condition|treatment|genotype|phenotype
 
 
 def layout(table: Table) -> Layout | None:
-    corner = table.head[0].first
-    if not heads_samples(corner) or corner.islower() or len(table.head) < 2:
+    # The corner is Sample or Patient ID. In lower case, it is that of our own tables.
+    if not any(heads_samples(row.first) and not row.first.islower() for row in table.head[:10]):
         return None
     found = plain_layout(table)
-    if isinstance(found, SamplesInRows) and found.features[0] == 2 == len(found.header.names) - len(
-        found.features
-    ):
+    if isinstance(found, SamplesInRows) and list(found.features) == [*range(2, found.header.row.width)]:
         name, cells = found.header.names[1], found.header.column(1)
-    elif isinstance(found, SamplesInColumns) and found.mz is None:
-        name, *cells = table.head[1].cells
+    elif isinstance(found, SamplesInColumns) and found.mz is None and found.header.below:
+        name, *cells = found.header.below[0].cells
     else:
         return None
-    is_class = re.fullmatch(_CLASSES, key(name)) or (
-        are_words(cells) and not (is_fact(name) or standard_name(name))
-    )
+    is_class = re.fullmatch(_CLASSES, key(name)) or (are_words(cells) and not is_fact(name))
     return replace(found, label=re.escape(name)) if is_class else None
