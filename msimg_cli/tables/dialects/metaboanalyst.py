@@ -12,7 +12,8 @@ _CLASSES = "label|class|diagnosis|disease|condition|treatment|genotype|phenotype
 
 def layout(table: Table) -> Layout | None:
     # The corner is Sample or Patient ID. In lower case, it is that of our own tables.
-    if not any(heads_samples(row.first) and not row.first.islower() for row in table.head[:10]):
+    starts = [row for row in table.head[:10] if heads_samples(row.first) and not row.first.islower()]
+    if not starts or table.widest_header().row not in starts:
         return None
     found = plain_layout(table)
     if isinstance(found, SamplesInRows) and list(found.features) == [*range(2, found.header.row.width)]:
