@@ -17,24 +17,27 @@ from msimg_cli.tables.numbers import NUMBER, decimal_mark, read_number
 _N = r"\d+(?:[.,]\d+)?"
 _MASS, _TIME = rf"(?P<mz>{_N}) ?(?:m[/.]?z|n|Da)", rf"(?P<rt>{_N}) ?(?P<unit>min|s)"
 _UNSIGNED = rf"(?P<mz>{_N})(?:/|@|__?)(?P<rt>{_N})"  # nothing says which is which
+_POLARITY = r"(?:pos|neg|[pn])_?(?=M|\d+[.,])"  # P1T2 would be a patient at a time point
 _PAIRS = [
-    re.compile(rf"X?(?:{pair})(?:_\d+)?", re.IGNORECASE)
+    re.compile(rf"X?(?:{pair})(?:_\d+)?(?:_pos|_neg)?", re.IGNORECASE)
     for pair in (
         _UNSIGNED,
-        rf"(?:M|mz_?)?(?P<mz>{_N})(?:T|/|@|_|mz_?|_?rt_?)(?P<rt>{_N})(?P<unit>min|s)?",  # M326T3400
+        rf"(?:{_POLARITY})?M?(?P<mz>{_N})T(?P<rt>{_N})(?P<unit>min|s)?",  # XCMS: M326T3400
         rf"(?P<rt>{_N})_{_MASS}",  # Progenesis: 9.60_129.2909m/z
+        rf"(?:M|mz_?)?(?P<mz>{_N})(?:T|/|@|_|mz_?|_?rt_?)(?P<rt>{_N})(?P<unit>min|s)?",
         rf"(?:\d+/)?{_MASS}[ /_]{_TIME}(?:[ /].*)?",  # MZmine: 7/326.25mz/5.6min; MetaboScape: 182.08 Da 72 s
         rf"{_TIME} ?[:_] ?{_MASS}",
     )
 ]
+_UNSIGNED_PAIR, _XCMS_PAIR, _PROGENESIS_PAIR = _PAIRS[:3]
 _NUMBERED = re.compile(rf"(\D*?)({NUMBER.replace('[-+]?', '', 2)})(\D*)")
 _DAMAGED = re.compile(r"(?<![a-z\d])\d+[.,．]\d|^(?:nan|n/a|(?-i:NA)|inf|#\S+[!?]|#n/a)$", re.IGNORECASE)
 _MZ_PREFIXES, _MZ_UNITS = ("", "mz", "mass", "x"), ("", "da", "mz", "th")
 _SERIAL_PREFIX = re.compile("ft|v|var|variable|feat|feature|peak|bin|met|metabolite|compound|cmpd|hmdb")
 _LEAST_NUMBERED = 10  # fewer columns such as score1 and score2 are facts about the sample
-_LEAST_MZ = 20
+_LEAST_MZ, _LEAST_MEDIAN_MZ = 20, 50
 _MOST_UNSORTED_MZ = 20_000  # larger whole numbers in no order are a database's ids
-_LONGEST_RUN_MINUTES = 100
+_LONGEST_RUN_MINUTES, _SHORTEST_RUN_SECONDS = 60, 150  # a run that ends between these could be in either
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Features:
     names: tuple[str, ...]  # empty where the m/z alone name the features
     mz: np.ndarray
     rt_s: np.ndarray
+    rt_doubt: str = ""  # what the user should know of times that came without a unit
 
     def on_axis(self) -> tuple[np.ndarray, np.ndarray]:
         """The order that sorts them by m/z, or else by number, and the rising axis that they then lie on."""
@@ -82,6 +86,8 @@ class Family:
         if self.manner == "serial" or len(self.positions) < 2:
             return self.prefix == "ft" and len(self.positions) > 1
         has_fractions = bool((self.values != np.floor(self.values)).any())
+        if self.manner == "pair" and not has_fractions:  # M21T2 may be a mouse at a time point
+            return self.prefix == "mz" and bool(np.median(self.values) >= _LEAST_MEDIAN_MZ)
         return (self.prefix == "mz" or has_fractions) and self.values.max() >= _LEAST_MZ
 
     @property
@@ -106,7 +112,7 @@ def find_family(names: Sequence[str]) -> Family:
             prefix, number, unit = key(found[1]), found[2], key(found[3])
             kind = ("mz" if prefix in _MZ_PREFIXES and unit in _MZ_UNITS else "serial", prefix, unit)
         elif found := _pair(name):
-            either = found.group("mz", "rt") if found.re is _PAIRS[0] else (found["mz"],)
+            either = found.group("mz", "rt") if found.re is _UNSIGNED_PAIR else (found["mz"],)
             number = max(either, key=lambda text: float(text.replace(",", ".")))
             kind = ("pair", "mz" if len(either) == 1 else "", "")
         else:
@@ -143,9 +149,20 @@ def check_mz(mz: np.ndarray, cells: Sequence[str]) -> None:
         raise MsimgError(f"{cells[position][:40]!r} is {cause}; correct it")
 
 
-def in_seconds(times: np.ndarray, unit_s: float | None) -> np.ndarray:
-    """Where no unit is given, times are minutes unless the latest is too late for that."""
-    return times * (unit_s or (1 if (times > _LONGEST_RUN_MINUTES).any() else 60))
+def in_seconds(times: np.ndarray, unit_s: float | None) -> tuple[np.ndarray, str]:
+    """The times in seconds, and any doubt of them. With no unit, the length of the run has to show it."""
+    known = times[~np.isnan(times)]
+    if unit_s or not len(known) or known.max() > _SHORTEST_RUN_SECONDS:
+        return times * (unit_s or 1), ""
+    remedy = "name the column `rt (s)` or `rt (min)`, or end the features' names in `s` or `min`"
+    if known.max() <= _LONGEST_RUN_MINUTES and (known % 1).any():
+        return times * 60, f"its times have no unit, and are taken as minutes; to say otherwise, {remedy}"
+    return np.full(len(times), np.nan), f"its times may be seconds or minutes, and are left out; {remedy}"
+
+
+def xcms_unit(times: np.ndarray) -> float | None:
+    """XCMS writes seconds, but XCMS Online and Workflow4Metabolomics may have turned them into minutes."""
+    return 1 if (times > _LONGEST_RUN_MINUTES).any() else None
 
 
 def unit_in(name: str) -> float | None:
@@ -175,8 +192,13 @@ def read_names(names: Sequence[str], delimiter: str, hint: str | None) -> Featur
         read_column([pairs[n][part] if n in pairs else "" for n in range(len(names))], delimiter, hint)
         for part in ("mz", "rt")
     )
-    if all(pair.re is _PAIRS[0] for pair in pairs.values()) and (mz < _LEAST_MZ).any():
+    patterns = {pair.re for pair in pairs.values()}
+    if patterns == {_UNSIGNED_PAIR} and (mz < _LEAST_MZ).any():
         mz, times = (unknown, unknown) if (times < _LEAST_MZ).any() else (times, mz)
     units = {pair.groupdict().get("unit") or "" for pair in pairs.values()}
-    mz = np.where(mz <= MAX_MZ, mz, np.nan)
-    return Features(made_unique(names), mz, in_seconds(times, unit_in(max(units, default=""))))
+    unit_s = unit_in(max(units, default=""))
+    if patterns == {_PROGENESIS_PAIR}:
+        unit_s = 60
+    elif patterns == {_XCMS_PAIR}:
+        unit_s = unit_s or xcms_unit(times)
+    return Features(made_unique(names), np.where(mz <= MAX_MZ, mz, np.nan), *in_seconds(times, unit_s))

@@ -15,6 +15,8 @@ from msimg_cli.tables.rows import Row
 from msimg_cli.tables.sheet import as_text
 from msimg_cli.tables.table import Header, SamplesInColumns, are_words
 
+_NO_NAME = ("", "unknown", "null", "na")
+
 
 def feature_rows(layout: SamplesInColumns, facts: list[tuple[str, list[str]]]) -> Iterator[Row]:
     """The rows of features. Those of facts about the samples, such as `label`, are added to `facts`."""
@@ -66,23 +68,25 @@ def features_of(layout: SamplesInColumns, described: list[list[str]], hint: str 
     hint = hint or proven_mark("\n".join(mz_cells + rt_cells))
     mz, times = (read_column(cells, header.row.delimiter, hint) for cells in (mz_cells, rt_cells))
     rt_name = "" if layout.rt is None else header.names[layout.rt]
-    rt_s = feature_names.in_seconds(times, layout.rt_unit_s or feature_names.unit_in(rt_name))
+    rt_s, rt_doubt = feature_names.in_seconds(times, layout.rt_unit_s or feature_names.unit_in(rt_name))
     if layout.mz is None:
         _check_names(names)
         found = features_named(names, header, hint)
-        found = found if layout.rt is None else Features(made_unique(names), found.mz, rt_s)
+        found = found if layout.rt is None else Features(made_unique(names), found.mz, rt_s, rt_doubt)
         return described_by(found, layout.described) if layout.described else found
-    has_name = np.array(list(map(bool, names)))
-    if not layout.targeted:  # curated tables have cells such as 132.1|133.1
+    if layout.targeted:  # curated tables have gaps, and cells such as 132.1|133.1
+        names = tuple(name or "unknown" for name in names)
+    else:
         _check_readable(mz_cells, mz, "an m/z")
         _check_readable(rt_cells, times, "a time")
+    has_name = np.where(np.isnan(mz), list(map(bool, names)), [key(name) not in _NO_NAME for name in names])
     feature_names.check_mz(np.where(np.isnan(mz) & has_name, 0, mz), mz_cells)
     if layout.name is None and layout.rt is None:
         return Features((), mz, rt_s)
     made = [f"{mass:.10g}@{time:.10g}".removesuffix("@nan") for mass, time in zip(mz, times, strict=True)]
     for n in np.flatnonzero(has_name & (layout.targeted | np.isnan(mz + times))):
         made[n] = as_text(names[n], "a name")
-    return Features(made_unique(made), mz, rt_s)
+    return Features(made_unique(made), mz, rt_s, rt_doubt)
 
 
 def _check_readable(cells: Sequence[str], values: np.ndarray, noun: str) -> None:
@@ -107,6 +111,6 @@ def described_by(features: Features, listed: Features) -> Features:
     position = {name: n for n, name in enumerate(listed.names)}
     found = np.array([position.get(name, -1) for name in features.names], int)
     mz, rt_s = (np.append(values, np.nan)[found] for values in (listed.mz, listed.rt_s))
-    return Features(
-        features.names, np.where(np.isnan(mz), features.mz, mz), np.where(np.isnan(rt_s), features.rt_s, rt_s)
-    )
+    doubt = listed.rt_doubt or (features.rt_doubt if np.isnan(rt_s).all() else "")
+    mz, rt_s = np.where(np.isnan(mz), features.mz, mz), np.where(np.isnan(rt_s), features.rt_s, rt_s)
+    return Features(features.names, mz, rt_s, doubt)

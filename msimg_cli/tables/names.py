@@ -35,7 +35,7 @@ _INTENSITY = re.compile(
 )
 _CHEMISTRY = re.compile(
     r"(molecular|chemical|elemental)?formula|adducts?(type|name)?|smiles|inchi(key)?|isotopes?|charge|ccs"
-    r"|(hmdb|kegg|pubchem|chebi|cas|metlin|lipidmaps)(c?id)?|annotations?|(super|sub)?pathway"
+    r"|(hmdb|kegg|pubchem|chebi|cas|metlin|lipidmaps)(c?id)?|(comp|chem|chemical|lib)id|annotations?|(super|sub)?pathway"
     r"|(neutral|exact|monoisotopic|molecular|calc)(mass|weight|mw)(da)?|mw|ri|retentionindex"
 )
 _OTHER_DESCRIPTOR = re.compile(
@@ -48,6 +48,7 @@ _STATISTIC = re.compile(
     r"|mean|average|avg|median|max(imum)?|min(imum)?|sum|total|sd|stdev|cv|rsd|var(iance)?|counts?|num(ber)?"
     r"|n|id|idx|index|rank|apex|fill|percent|pct|missing|detect\w*|freq\w*|corr\w*|similarity|match\w*|scans?"
     r"|charge|ccs|drift|mobility|cluster|isotope|bounds?|start|end|left|right|fac|chi|bk|rdb|flags?|resol)\b"
+    r"|\b(m z|masses)\b|(avg|mean|median|rsd)\b"
 )
 _CONTROL = re.compile(r"qc|blank|blk|pool|solvent|control|ctrl|standard|wash|water|nist|mix", re.IGNORECASE)
 _RAW_FILE = re.compile(r".+\.(mzml|mzxml|mzmlb|mzdata|cdf|raw|d|wiff|lcd|abf)(\.gz)?", re.IGNORECASE)

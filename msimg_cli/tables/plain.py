@@ -87,7 +87,8 @@ def _signs_of_direction(header: Header) -> Iterator[tuple[bool, bool]]:
     yield any(map(named.is_raw_file, down)), any(map(named.is_raw_file, across))
     yield False, any(map(named.tells_of_features, header.names[:_LEADING_COLUMNS]))
     yield _has_fact(across), _has_fact(down)
-    if heads_samples(corner) and header.below:  # then words are facts, and no descriptors
+    if heads_samples(corner) and across and down:  # then words are facts, and no descriptors
+        yield key(across[0]) == "class", key(down[0]) == "class"
         yield are_words(header.column(1)), are_words(header.below[0].cells[1:])
     heads_ids = heads_samples(corner) or not named.is_corner(corner) or key(corner) == "id"
     yield family.is_likely and (heads_ids or len(family.positions) >= _LEAST_NUMBERED_AXIS), False
@@ -145,6 +146,6 @@ def _samples_in_columns(header: Header) -> SamplesInColumns:
     is_serial |= firsts in ([str(n) for n in range(first, first + len(firsts))] for first in (0, 1))
     spectra = rt is None and (mz == 0 or (mz is None and not worded))
     samples = plain_sample_columns(header, {mz, rt, name, 0 if is_serial else None}, spectra)
-    if not samples:
+    if not samples and (name is None or mz is None):  # or else it may describe another table's features
         raise DoubtfulTableError("it has no column of intensities; export the peak areas of each sample")
     return SamplesInColumns(header, samples, mz, rt, name)

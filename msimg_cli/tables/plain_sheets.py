@@ -11,6 +11,7 @@ from msimg_cli.tables.sheet import read_sheet, read_sheet_in_columns
 from msimg_cli.tables.table import Header, Sheet, Table, are_words
 
 _MOST_COLUMNS = 200  # of a sheet with files; a wider table holds the intensities itself
+_NO_COMPOUNDS = ("time", "height", "length", "volume", "temperature", "year", "month", "hour", "hours", "run")
 
 
 def sheet_of_files(table: Table) -> Sheet | None:
@@ -26,6 +27,8 @@ def sheet_of_files(table: Table) -> Sheet | None:
 def _with_files(header: Header) -> Sheet | None:
     if "file" not in standard_names(header.names) or header.row.width > _MOST_COLUMNS:
         return None
+    if find_family(header.column(0)).is_certain and any(map(named.is_raw_file, header.names)):
+        return None  # the files head columns of intensities
     is_sheet = header.find("file") is not None or not header.family.is_likely
     return Sheet(partial(read_sheet, header)) if is_sheet else None
 
@@ -38,7 +41,7 @@ def sheet_in_columns(header: Header) -> Sheet | None:
     down = standard_names(firsts)
     if len(down) < 2 or not down & {"file", "sample"} or standard_names(header.row.cells[1:]):
         return None
-    if "file" in down:
+    if "file" in down and not find_family(firsts).is_certain:
         return Sheet(partial(read_sheet_in_columns, header))
     if header.family.is_certain or find_family(firsts).is_likely:
         return None
@@ -75,7 +78,7 @@ def _lists_features(names: Sequence[str], firsts: Sequence[str]) -> bool:
 def unknown_numeric(header: Header, positions: Sequence[int]) -> list[int]:
     """Those of the columns that hold numbers, under a name that is not known as a fact's."""
     names, expected = header.names, header.table.expected
-    known = (key(expected.label_column), *ID_NAMES)
+    known = (key(expected.label_column), *ID_NAMES, *_NO_COMPOUNDS)
     return [
         n
         for n in positions

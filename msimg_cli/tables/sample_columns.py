@@ -57,7 +57,7 @@ def sample_columns(header: Header, descriptors: str, taken: Collection[int | Non
 def plain_sample_columns(header: Header, taken: Collection[int | None], spectra: bool) -> dict[int, str]:
     """The samples of a table of no known dialect: those that a sheet lists, or else the undoubted ones.
 
-    A table of `spectra` has no descriptor but the m/z, so only a column's name can cast doubt on it.
+    A table of `spectra` seldom has a descriptor but the m/z, so it takes more to cast doubt on a column.
     """
     names, is_listed = header.names, header.table.expected.is_listed
     labels = next((row for row in header.below if key(row.first) in ("label", "labels")), None)
@@ -67,8 +67,10 @@ def plain_sample_columns(header: Header, taken: Collection[int | None], spectra:
         return {n: names[n] for n in sorted(listed | labelled.intersection(columns))}
     columns = sorted({*(columns if spectra else _without_empty(header, columns))})
     doubtful = set(_named_like_descriptors(header, columns))
-    if columns and not spectra:
-        doubtful |= _unlike_the_rest(header, columns)
+    if columns:
+        by_name, by_size = _named_unlike_the_rest(header, columns), _sized_unlike_the_rest(header, columns)
+        odd = by_name & by_size if spectra else by_name | by_size
+        doubtful |= {n for n in odd if not is_control(names[n]) and not is_raw_file(names[n])}
     _refuse(header, sorted(doubtful - labelled))
     return {n: names[n] for n in columns}
 
@@ -99,18 +101,22 @@ def _named_like_descriptors(header: Header, columns: list[int]) -> list[int]:
     return [n for n in found if not (common and 2 * builds[build_of(names[n])] >= max(builds.values()))]
 
 
-def _unlike_the_rest(header: Header, columns: list[int]) -> set[int]:
-    """The columns that stand out from the samples by their name, their place or the size of their values."""
+def _named_unlike_the_rest(header: Header, columns: list[int]) -> set[int]:
+    """The columns that stand out from the samples by their name or their place."""
     names, block = header.names, max(reversed(runs_of(columns)), key=len)
     builds = {build_of(names[n]) for n in block}
     odd = {n for n in columns if n not in block and build_of(names[n]) not in builds - {"a"}}
     for has_trait in (is_raw_file, re.compile(r"\d").search):
         lacking = {n for n in columns if not has_trait(names[n])}
         odd |= lacking if 3 * len(lacking) <= len(columns) else set()
+    return odd
+
+
+def _sized_unlike_the_rest(header: Header, columns: list[int]) -> set[int]:
     levels = np.array([_level(header.column(n)) for n in columns])
-    if not np.isnan(levels).all():
-        odd |= set(np.array(columns)[abs(levels - np.nanmedian(levels)) > _MOST_DECADES].tolist())
-    return {n for n in odd if not is_control(names[n]) and not is_raw_file(names[n])}
+    if np.isnan(levels).all():
+        return set()
+    return set(np.array(columns)[abs(levels - np.nanmedian(levels)) > _MOST_DECADES].tolist())
 
 
 def _level(cells: list[str]) -> float:

@@ -81,7 +81,8 @@ def peak_list(table: Table) -> Spectrum | None:
 
 def _has_samples(header: Header) -> bool:
     """Samples may be called I or Signal, and programs add columns of their own to a peak list."""
-    names = [header.names[n] for n in numeric_columns(header) if not is_intensity_name(header.names[n])]
+    filled = (header.names[n] for n in numeric_columns(header) if any(map(is_number, header.column(n))))
+    names = [name for name in filled if not is_intensity_name(name)]
     others = [
         name
         for name in names

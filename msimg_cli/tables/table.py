@@ -184,6 +184,11 @@ class Record:
     place: str  # such as "line 7", for messages
     cells: dict[str, str]  # standard columns are under their standard names, the others as typed
 
+    def renamed(self, old: str, new: str) -> "Record":
+        """With the column `old` in place of any that is called `new`."""
+        kept = ((name, cell) for name, cell in self.cells.items() if name != new)
+        return Record(self.place, {new if name == old else name: cell for name, cell in kept})
+
 
 @dataclass(frozen=True)
 class Spectrum:
@@ -222,10 +227,8 @@ class SamplesInColumns:
     rt_unit_s: float | None = None  # None if only the column's name or its values can tell
     targeted: bool = False  # the `name` is kept even where the m/z and time are known
     facts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each with a cell for each sample
-    label: str = "class"
-    described: Features | None = (
-        None  # the m/z and times by name, where they stand apart from the intensities
-    )
+    label: str = "class|factors"
+    described: Features | None = None  # the m/z and times by name, where the file lists them apart
 
 
 # In each, `label` is a regular expression for the names of the facts that may be the classes. Where no sample

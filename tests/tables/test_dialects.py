@@ -60,6 +60,33 @@ EXPORTS = {
         "Group Area: KO\n,325.2,326.25,56.5,9,9,1500.5,20,9\nurea,199.5,200.5,48,9,9,,7,9\n"
         ",325.2,326.25,12,9,9,3,4,9\n"
     ),
+    "compound-discoverer, for its scripting node": (
+        "Compounds ID\tCalc MW\tmz\tRT in min\tArea Max\tArea ko1 raw F1\tArea wt1 raw F2\n"
+        "1\t9\t326.25\t56.5\t9\t1500.5\t20\n2\t9\t200.5\t48\t9\t\t7\n3\t9\t326.25\t12\t9\t3\t4\n"
+    ),
+    "mzmine, through R": (
+        "row.ID,row.m.z,row.retention.time,ko1.mzML.Peak.area,wt1.mzML.Peak.area\n"
+        "1,326.25,56.5,1500.5,20\n2,200.5,48,0,7\n3,326.25,12,3,4\n"
+    ),
+    "profinder, its groups": (
+        "Group,Found,Missed,%RSD (Tgt),Mass (avg),Mass (Tgt),RT (avg),RT (span),ko1,wt1\n"
+        "1,2,0,9,326.25,9,56.5,1,1500.5,20\n2,1,1,9,200.5,9,48,1,,7\n3,2,0,9,326.25,9,12,1,3,4\n"
+    ),
+    "profinder, after Mass Profiler Professional": (
+        "# Owner : gxuser\nCompound\tko1(raw)\twt1(raw)\tFrequency\tMass\tRetention Time\n"
+        "a\t1500.5\t20\t2\t326.25\t56.5\nb\t\t7\t1\t200.5\t48\nc\t3\t4\t2\t326.25\t12\n"
+    ),
+    "progenesis, without its titles": (
+        "Compound,m/z,Retention time (min),Chromatographic peak width (min),Minimum CV%,ko1,wt1,ko1,wt1\n"
+        "a,326.25,56.5,0.1,5,9,9,1500.5,20\nb,200.5,48,0.1,5,9,9,0,7\nc,326.25,12,0.1,5,9,9,3,4\n"
+    ),
+    "mztab-m, version 1": (
+        "MTD\tmzTab-version\t1.0.0\nMTD\tms_run[1]-location\tfile:///C:\\d\\ko%31.mzML\n"
+        "MTD\tms_run[2]-location\tfile:///d/wt1.mzML\nMTD\tassay[1]-ms_run_ref\tms_run[1]\n"
+        "MTD\tassay[2]-ms_run_ref\tms_run[2]\nSMH\texp_mass_to_charge\tretention_time\t"
+        "smallmolecule_abundance_assay[1]\tsmallmolecule_abundance_assay[2]\n"
+        "SML\t326.25\t56.5\t1500.5\t20\nSML\t200.5\t48\tnull\t7\nSML\t326.25\t12\t3\t4\n"
+    ),
     "el-maven": (
         "label,groupId,goodPeakCount,medMz,medRt,maxQuality,compound,ppmDiff,parent,ko1,wt1\n"
         "g,1,2,326.25,56.5,0.8,a,1.5,326.25,1500.5,20\n,2,1,200.5,48,0.8,b,1.5,200.5,0,7\n"
@@ -149,7 +176,7 @@ def test_every_export_gives_the_same_features(tmp_path, name):
     assert [sample.id for sample in table.samples] == ["ko1", "wt1"]
     assert table.mz.tolist() == list(table.feature_mz) == [200.5, 326.25, 326.25]
     assert table.feature_names == ("200.5@48", "326.25@12", "326.25@56.5")
-    unit = 1 if name in ("asari", "mztab-m", "openms") else 60
+    unit = 1 if name.partition(",")[0] in ("asari", "mztab-m", "openms") or name == "metaboscape" else 60
     assert table.feature_rt_s == (48 * unit, 12 * unit, 56.5 * unit)
     assert np.nan_to_num(table.intensities).tolist() == [[0, 3, 1500.5], [7, 4, 20]]
 
@@ -212,8 +239,51 @@ def test_scils(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "Sample,Group,urea,serine\nko1,KO,1,2\nko2,KO,3,4\nwt1,WT,5,6\nwt2,WT,7,8\n",
+        "Filename,ko1.mzML,ko2.mzML,wt1.mzML,wt2.mzML\nGroup,KO,KO,WT,WT\n"
+        "1/100.5mz/2.5min,1,3,5,7\n2/200.5mz/3.5min,2,4,6,8\n",
+        "Samples\tko1\tko2\twt1\twt2\nFactors\tKO\tKO\tWT\tWT\n100.5_2.5\t1\t3\t5\t7\n200.5_3.5\t2\t4\t6\t8\n",
+    ],
+)
+def test_classes_under_other_headings(tmp_path, text):
+    table = table_of(tmp_path, text)
+    assert [(s.id, s.label, s.group) for s in table.samples[1:3]] == [("ko2", "KO", ""), ("wt1", "WT", "")]
+    assert np.asarray(table.intensities).tolist() == [[1, 2], [3, 4], [5, 6], [7, 8]]
+
+
+def test_metaboanalysts_group_stays_a_group_where_it_names_subjects(tmp_path):
+    table = table_of(tmp_path, "Sample,Group,100.5,200.5\na,P1,1,2\nb,P1,3,4\nc,P2,5,6\nd,P2,7,8\n")
+    assert [(s.label, s.group) for s in table.samples[1:3]] == [("", "P1"), ("", "P2")]
+
+
+def test_a_maf_finds_its_assays_and_their_subjects_batches_and_qcs(tmp_path):
+    maf = "metabolite_identification\tmass_to_charge\trun1\trun2\trun3\nurea\t\t1\t2\t3\n\t\t4\t5\t6\n"
+    study = (
+        "Source Name\tCharacteristics[Subject ID]\tCharacteristics[Sample type]\tSample Name\t"
+        "Factor Value[Diet]\tFactor Value[Batch]\n"
+        "s1\tP1\tsample\tu1\toats\t1\ns2\tP2\tsample\tu2\trye\t2\n"
+        "s3\tnot applicable\tpooled quality control sample\tu3\t\t2\n"
+    )
+    assay = "Sample Name\tParameter Value[Injection order]\tMS Assay Name\tRaw Spectral Data File\n"
+    assay += "".join(f"u{n}\t{4 - n}\trun{n}\tFILES/{n}.raw\n" for n in (1, 2, 3))
+    files = (
+        write(tmp_path / f"{name}.txt", text) for name, text in zip("msa", (maf, study, assay), strict=True)
+    )
+    (table,) = resolve(*files)
+    assert table.feature_names == ("urea", "unknown")
+    assert [(s.label, s.group, s.batch, s.order, s.role) for s in with_facts(table.samples)] == [
+        ("oats", "P1", "1", 3, "sample"),
+        ("rye", "P2", "2", 2, "sample"),
+        ("", "s3", "2", 1, "qc"),
+    ]
+
+
+@pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("features.csv", "feature,mz,rt\nFT1,326.25,560\nFT2,200.5,480\n"),
         ("variableMetadata.tsv", "\tmz\trt\tKO\nFT1\t326.25\t560\t1\nFT2\t200.5\t480\t1\n"),
         ("definitions.csv", '"","mzmed","rtmed","npeaks","KO"\n"FT2",200.5,480,1,1\n"FT1",326.25,560,1,1\n'),
     ],

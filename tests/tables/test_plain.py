@@ -63,6 +63,12 @@ def test_the_direction_comes_from_a_sheet_or_a_model_and_is_never_guessed(tmp_pa
         (["X5.5_326.25m.z", "X2.0_200.5n"], [200.5, 326.25], [120, 330]),
         (["5.5_326.25", "2.0_200.5"], [200.5, 326.25], [120, 330]),
         (["7/326.25mz/5.5min", "8/200.5mz/2.0min"], [200.5, 326.25], [120, 330]),
+        (["M335T67", "M200T29"], [200, 335], [29, 67]),
+        (["p326.25T5.5", "p200.5T2"], [200.5, 326.25], [120, 330]),
+        (["85.5_326.25m/z", "2.0_200.5n"], [200.5, 326.25], [120, 5130]),
+        (["326.25@85.5s", "200.5@2s"], [200.5, 326.25], [2, 85.5]),
+        (["M335T17", "M200T29"], [200, 335], [None, None]),
+        (["326.25@85.5", "200.5@2"], [200.5, 326.25], [None, None]),
         (["326.25 Da 33 s", "200.5 Da 12 s"], [200.5, 326.25], [12, 33]),
     ],
 )
@@ -75,9 +81,41 @@ def test_names_with_an_mz_and_a_time_show_the_direction(tmp_path, names, mz, rt_
 
 
 @pytest.mark.parametrize(
+    ("header", "latest", "rt_s", "said"),
+    [
+        ("mz,rt", 12.5, 750, "taken as minutes"),
+        ("mz,rt", 95.5, None, "may be seconds or minutes"),
+        ("mz,rt", 950.5, 950.5, ""),
+        ("mz,rt (min)", 195.5, 11730, ""),
+        ("mz,RT [s]", 12.5, 12.5, ""),
+        ("mzmed,rtmed", 95.5, 95.5, ""),
+    ],
+)
+def test_a_time_is_kept_only_where_its_unit_is_clear(tmp_path, capsys, header, latest, rt_s, said):
+    assert table_of(tmp_path, f"{header},a1,a2\n100.5,2,5,6\n200.5,{latest},7,8\n").feature_rt_s[1] == rt_s
+    message = capsys.readouterr().err
+    assert said in message and ("its times" in message) == bool(said)
+
+
+def test_mice_at_time_points_are_not_taken_for_xcms_features(tmp_path):
+    path = save_table(tmp_path, grid("", False, ids=[f"M{n}T1" for n in range(15, 27)]))
+    assert "in rows or in columns" in messages(resolve(path))[0]
+
+
+def test_a_column_unlike_the_spectra_in_name_and_size_is_no_sample(tmp_path):
+    body = "".join(f"{100.5 + n},0.9,5000,6000,7000\n" for n in range(6))
+    assert (
+        "'tailing' may describe"
+        in messages(resolve(write(tmp_path / "t.csv", "mz,tailing,a1,a2,a3\n" + body)))[0]
+    )
+    assert len(table_of(tmp_path, "mz,a0,a1,a2,a3\n" + body).samples) == 4
+
+
+@pytest.mark.parametrize(
     ("header", "facts"),
     [
         ("sample,label,age,bmi,urea,serine,valine", {"age", "bmi"}),
+        ("sample,label,Time,height,urea,serine,valine", {"Time", "height"}),
         ("sample,score,label,dose_mg,batch,urea,serine,valine", {"score", "dose_mg"}),
         ("sample,urea,serine,valine,label,survival", {"survival"}),
         ("sample,label,a,b,c,d,role,urea,serine,valine", {*"abcd", "role"}),
@@ -106,7 +144,14 @@ def test_two_tables_of_compounds_are_not_taken_for_each_others_sheet(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("peakShapeScore", 900), ("mean_KO", 900), ("goodness", 900), ("q3", 0.9), ("Fill %", 900)],
+    [
+        ("peakShapeScore", 900),
+        ("mean_KO", 900),
+        ("blankavg", 900),
+        ("goodness", 900),
+        ("q3", 0.9),
+        ("Fill %", 900),
+    ],
 )
 def test_a_column_that_could_be_a_descriptor_needs_a_sheet(tmp_path, capsys, name, value):
     rows = [

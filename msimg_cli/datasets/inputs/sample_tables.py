@@ -15,11 +15,24 @@ from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.feature_names import Features
 from msimg_cli.tables.feature_rows import described_by, read_features
 from msimg_cli.tables.intensities import Intensities, read_intensities
-from msimg_cli.tables.names import FILE_NAMES, ID_NAMES, SUMMARIES, is_fact, is_mz_name, key
+from msimg_cli.tables.names import (
+    FILE_NAMES,
+    ID_NAMES,
+    SUMMARIES,
+    is_fact,
+    is_intensity_name,
+    is_mz_name,
+    key,
+)
 from msimg_cli.tables.numbers import is_number
 from msimg_cli.tables.recognition import PLAIN, Recognised, open_table
 from msimg_cli.tables.sample_columns import numeric_columns
 from msimg_cli.tables.table import Expected, Record, SamplesInColumns, SamplesInRows, are_words
+
+_LONE_LIST = (
+    "it has no column of intensities, and describes the features of no other table; "
+    "export the peak areas of each sample"
+)
 
 
 @dataclass(frozen=True)
@@ -49,10 +62,13 @@ def read_tables(paths: Sequence[Path], expected: Expected) -> tuple[dict[Path, S
             at: t for at, t in tables.items() if set(listed.names) & set(t.intensities.features.names)
         }
         if not described:
-            failures[path] = "it has no column of intensities, and describes the features of no other table"
+            failures[path] = _LONE_LIST
         for at, table in described.items():
             features = described_by(table.intensities.features, listed)
             tables[at] = replace(table, intensities=replace(table.intensities, features=features))
+    for path, table in tables.items():
+        if doubt := table.intensities.features.rt_doubt:
+            note(f"{path}: {doubt}")
     return tables, failures
 
 
@@ -62,6 +78,8 @@ def _read(path: Path, found: Recognised) -> SampleTable:
         raise MsimgError("it has no columns of features; check its header")
     intensities = _without_summaries(path, read_intensities(layout))
     records = _with_ids(path, intensities, isinstance(layout, SamplesInColumns), found.table.expected)
+    if layout.label == "group":  # these are classes, which must not pass for our groups of replicates
+        records = [record.renamed("group", "Group") for record in records]
     if isinstance(layout, SamplesInRows):
         _say_features(path, layout)
     else:
@@ -104,6 +122,8 @@ def _with_ids(path: Path, intensities: Intensities, in_columns: bool, expected: 
                 f"{record.place} is a second header, unlike the first; save each table on its own"
             )
         name = file_stem(typed) if in_columns and "/" not in typed else typed
+        if len(records) == 1 and is_intensity_name(name) and len(name) > 1:  # SCiLS writes a spectrum so
+            name = stem(path)
         named.append(Record(record.place, cells | {"sample": name or f"{stem(path)}#{position + 1}"}))
     return named
 

@@ -32,7 +32,8 @@ class Facts:
         """The columns that name its samples, the one to go by first."""
         ids = column_for(self.records, ["sample"] if self.file_column else ID_NAMES[:-2])
         first = next(iter(self.records[0].cells))
-        found = [column for column in (self.file_column, ids) if column is not None]
+        assays = column_for(self.records, ["msassayname", "assayname"]) if self.file_column else None
+        found = [column for column in (self.file_column, assays, ids) if column is not None]
         return found or [first] * is_corner(first)
 
 
@@ -106,8 +107,4 @@ def with_labels(facts: Facts) -> list[Record]:
     if len(varying) != 1 or any(record.cells.get("label") for record in records):
         return records
     note(f"{facts.path}: the labels are taken from {varying[0]!r}")
-    rename = {varying[0]: "label"}
-    return [
-        Record(r.place, {rename.get(name, name): cell for name, cell in r.cells.items() if name != "label"})
-        for r in records
-    ]
+    return [record.renamed(varying[0], "label") for record in records]

@@ -3,29 +3,24 @@
 from functools import partial
 
 from msimg_cli.tables.names import key
-from msimg_cli.tables.sheet import read_archive_sheet
+from msimg_cli.tables.sheet import FACTORS, SUBJECT, read_archive_sheet
 from msimg_cli.tables.table import Header, Record, Sheet, Table
 
 _SIGNS = ("protocolref", "sourcename", "msassayname")
 _FILES = ("derivedspectraldatafile", "rawspectraldatafile")  # the derived one is usually the mzML
-_REFERENCES = (
-    "termsourceref",
-    "termaccessionnumber",
-    "protocolref",
-    "unit",
-    "label",
-)  # `Label` is an isotope
+# `Label` is an isotope's, and no class.
+_REFERENCES = ("termsourceref", "termaccessionnumber", "protocolref", "unit", "label")
 
 
 def layout(table: Table) -> Sheet | None:
     header = next(filter(None, (table.find_header("samplename", sign) for sign in _SIGNS)), None)
-    return None if header is None else Sheet(partial(_read, header), label=r"factor ?value ?\[.*")
+    return None if header is None else Sheet(partial(_read, header), label=FACTORS)
 
 
 def _read(header: Header) -> list[Record]:
     columns = [n for n, name in enumerate(header.names) if key(name) not in _REFERENCES]
     if header.find("sourcename") is not None:
-        return read_archive_sheet(header, columns, sample=["samplename"], group=["sourcename"])
+        return read_archive_sheet(header, columns, sample=["samplename"], group=[SUBJECT, "sourcename"])
     # A sample that was measured twice has two rows, which only the assay's name or file tells apart.
     return read_archive_sheet(
         header, columns, sample=["samplename", "msassayname"], group=["samplename"], file=_FILES

@@ -6,7 +6,13 @@ from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import key
 from msimg_cli.tables.table import Header, SamplesInColumns, Table, are_words
 
-_FACTS = {"class": "Class", "filetype": "role", "injectionorder": "Injection order", "batchid": "batch"}
+_FACTS = {
+    "class": "Class",
+    "type": "role",
+    "filetype": "role",
+    "injectionorder": "Injection order",
+    "batchid": "batch",
+}
 
 
 def layout(table: Table) -> SamplesInColumns | None:

@@ -5,8 +5,8 @@ from msimg_cli.tables.table import SamplesInColumns, Table
 _INTENSITIES = (
     r"datafile:(.+):area",
     r"datafile:(.+):height",
-    r"(.+?)(?: filtered)? peak area",
-    r"(.+?)(?: filtered)? peak height",
+    r"(.+?)(?:\Wfiltered)?\Wpeak\Warea",  # R writes a full stop for each space
+    r"(.+?)(?:\Wfiltered)?\Wpeak\Wheight",
 )
 
 

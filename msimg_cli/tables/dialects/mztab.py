@@ -1,7 +1,12 @@
-"""mzTab-M. Its features are taken where it has any, and else its small molecules."""
+"""mzTab-M, and the small molecules of mzTab 1.0.
+
+Its features are taken where it has any, and else its small molecules.
+"""
 
 import re
 from collections.abc import Mapping
+from pathlib import PureWindowsPath
+from urllib.parse import unquote
 
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import key
@@ -17,7 +22,7 @@ def layout(table: Table) -> SamplesInColumns | None:
     for kinds in (("SFH", "SMF"), ("SMH", "SML")):
         section = [row for row in rows if row.first.upper() in kinds]
         header = table.section(section) if len(section) > 1 else None
-        if header and (assays := header.matching(r"abundance_(assay\[\d+\])")):
+        if header and (assays := header.matching(r"(?:smallmolecule_)?abundance_(assay\[\d+\])")):
             break
     else:
         raise MsimgError(
@@ -38,7 +43,7 @@ def _names(metadata: Mapping[str, str], assays: list[str]) -> list[str]:
     """The assays' own names if they tell them apart, else those of their files."""
     names = [metadata.get(assay, "") for assay in assays]
     runs = (metadata.get(f"{assay}-ms_run_ref", "").lower() for assay in assays)
-    files = [metadata.get(f"{run}-location", "").rpartition("/")[2] for run in runs]
+    files = [PureWindowsPath(unquote(metadata.get(f"{run}-location", ""))).name for run in runs]
     return next(found for found in (names, files, assays) if len(set(found) - {"", "null"}) == len(assays))
 
 

@@ -12,7 +12,7 @@ _IDENTIFICATIONS = ("run", "protein", "peptide", "unassignedpeptide")
 
 
 def layout(table: Table) -> SamplesInColumns | None:
-    header = table.find_header("consensus", "rtcf", "mzcf")
+    header = table.find_header("rtcf", "mzcf")
     if header is None:
         return None
     files, rows = {}, (row for row in chain(header.below, header.rest) if not row.first.startswith("#"))

@@ -3,7 +3,13 @@
 from itertools import accumulate, takewhile
 
 from msimg_cli.tables.names import key
+from msimg_cli.tables.sample_columns import sample_columns
 from msimg_cli.tables.table import SamplesInColumns, Table
+
+_DESCRIPTORS = (
+    "chromatographicpeakwidthmin|identifications|anovap|maxfoldchange|isotope(distribution|similarity)"
+    "|maximumabundance|minimumcv|accepted.*|fragmentationscore|.*error(ppm|mins)|.*ccs.*|drifttimems"
+)
 
 
 def layout(table: Table) -> SamplesInColumns | None:
@@ -11,7 +17,7 @@ def layout(table: Table) -> SamplesInColumns | None:
     blocks = ("rawabundance", "normalisedabundance", "normalizedabundance")
     top = next(filter(None, map(table.find_header, blocks)), None)
     if top is None or top.row.first or not (start := top.find(*blocks)):
-        return None
+        return _without_titles(table)
     header = table.header_at(
         len(top.above)
         + 1
@@ -30,3 +36,13 @@ def layout(table: Table) -> SamplesInColumns | None:
     mz, rt = header.find("mz"), header.find("retentiontimemin")
     name = 0 if mz is None or rt is None else None
     return SamplesInColumns(header, samples, mz, rt, name, facts=facts, label="condition")
+
+
+def _without_titles(table: Table) -> SamplesInColumns | None:
+    header = table.find_header("mz", "retentiontimemin", "chromatographicpeakwidthmin")
+    if header is None:
+        return None
+    # A name that comes twice is of the normalised and then of the raw abundance.
+    last = {name: n for n, name in sample_columns(header, _DESCRIPTORS).items()}
+    samples = dict(sorted((n, name) for name, n in last.items()))
+    return SamplesInColumns(header, samples, header.find("mz"), header.find("retentiontimemin"))

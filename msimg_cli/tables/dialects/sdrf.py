@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from msimg_cli.tables.sheet import read_archive_sheet
+from msimg_cli.tables.sheet import FACTORS, SUBJECT, read_archive_sheet
 from msimg_cli.tables.table import Sheet, Table
 
 
@@ -10,8 +10,6 @@ def layout(table: Table) -> Sheet | None:
     header = table.find_header("sourcename", "commentdatafile")
     if header is None:
         return None
-    group = ["characteristicsindividual", "sourcename"]
-    read = partial(
-        read_archive_sheet, header, range(len(header.names)), group=group, file=["commentdatafile"]
-    )
-    return Sheet(read, label=r"factor ?value ?\[.*")
+    columns = range(len(header.names))
+    read = partial(read_archive_sheet, header, columns, group=[SUBJECT, "sourcename"], file=["datafile"])
+    return Sheet(read, label=FACTORS)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from msimg_cli.tables.feature_names import xcms_unit
 from msimg_cli.tables.numbers import read_number
 from msimg_cli.tables.sample_columns import sample_columns
 from msimg_cli.tables.table import Header, SamplesInColumns, Table
@@ -23,8 +24,10 @@ def layout(table: Table) -> SamplesInColumns | None:
         return None
     mz, rt = header.find("mzmed", "mz"), header.find("rtmed", "rt")
     samples = sample_columns(header, _DESCRIPTORS, taken=set(_class_counts(header)))
+    times = np.array([read_number(cell.replace(",", "."), ".") for cell in header.column(rt or 0)])
+    unit_s = xcms_unit(times[np.isfinite(times)]) if header.find("updown") is None else None  # XCMS Online's
     # Without samples it is featureDefinitions, which describes the FT0001... of a featureValues beside it.
-    return SamplesInColumns(header, samples, mz, rt, name=None if samples else 0)
+    return SamplesInColumns(header, samples, mz, rt, name=None if samples else 0, rt_unit_s=unit_s)
 
 
 def _class_counts(header: Header) -> Iterator[int]:
