@@ -35,6 +35,11 @@ def plain_name(column: str) -> str:
     return re.sub(r"[\W_]", "", column.lower())
 
 
+def _meaning(column: str) -> str:
+    """The name without the prefix that GNPS and MZmine give their columns."""
+    return re.sub("^(attribute|mzmine)(?=.)", "", plain_name(column))
+
+
 def cells_of(samples: Sequence[Sample], column: str) -> list[str]:
     """A column's text for each sample. Spellings of "not known", such as NA, become empty."""
     cells = (sample.column(column).strip() for sample in samples)
@@ -51,7 +56,7 @@ def subject_columns(samples: Sequence[Sample]) -> list[str]:
     few = max(2, len({sample.label for sample in samples}))
     found = []
     for column in columns_of(samples):
-        if match := re.fullmatch(f"{_SUBJECT}{_ID}?", plain_name(column)):
+        if match := re.fullmatch(f"{_SUBJECT}{_ID}?", _meaning(column)):
             n_names = len(set(cells_of(samples, column)) - {""})
             if n_names > (0 if match.group(2) else few):
                 found.append(column)
@@ -65,7 +70,7 @@ def fact_columns(samples: Sequence[Sample]) -> dict[str, str]:
     if not any(sample.group for sample in samples) and (subjects := subject_columns(samples)):
         found["group"] = subjects[0]
     for fact, spellings in _SPELLINGS.items():
-        for column in (name for one in spellings for name in columns if re.fullmatch(one, plain_name(name))):
+        for column in (name for one in spellings for name in columns if re.fullmatch(one, _meaning(name))):
             cells = cells_of(samples, column)
             if fact == "role":
                 tells = any(map(_role, set(cells)))

@@ -137,12 +137,14 @@ def plan_folds(dataset: Settled, plan: Plan, classes: list[str], unscored: np.nd
     raise MsimgError(f"{dataset.path}: cannot be validated: {cause}; add samples from other groups")
 
 
+def outside_test_part(dataset: Dataset, folds: Sequence[Fold]) -> np.ndarray:
+    """The positions of all samples but those that holdout `folds` set aside."""
+    return np.setdiff1d(np.arange(len(dataset)), folds[0].scored if folds and folds[0].in_ensemble else [])
+
+
 def plan_batch_folds(dataset: Dataset, plan: Plan, folds: Sequence[Fold], unscored: np.ndarray) -> list[Fold]:
     """Folds that leave whole batches out, if those allow it. The test part of holdout `folds` is in none."""
-    used = np.arange(len(dataset))
-    if folds and folds[0].in_ensemble:
-        used = np.setdiff1d(used, folds[0].scored)
-    free = _free(dataset, unscored)
+    used, free = outside_test_part(dataset, folds), _free(dataset, unscored)
     splits = batch_folds(dataset.study[used], plan.folds, plan.seed)
     splits = [(used[rest], np.intersect1d(used[held], free)) for rest, held in splits]
     if len({dataset.labels[index] for _, held in splits for index in held}) < min(

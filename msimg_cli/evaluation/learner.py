@@ -46,8 +46,13 @@ class Fit:
     # `candidates` is a list of {name, score, share}.
     details: Json = field(default_factory=dict)
 
-    def probabilities(self, dataset: Dataset) -> np.ndarray:
-        members = [replace(one, preparation=one.preparation.for_dataset(dataset)) for one in self.members]
+    def probabilities(self, dataset: Dataset, among: Dataset | None = None) -> np.ndarray:
+        """(samples, classes), or a number as (samples, 1).
+
+        Batches are corrected from the samples of `among`, by default these. No label of theirs is read.
+        """
+        among = dataset if among is None else among
+        members = [replace(one, preparation=one.preparation.for_dataset(among)) for one in self.members]
         return np.concatenate(list(map(Fit(members)._blend, dataset.in_parts(_SCORED_AT_ONCE))))
 
     def _blend(self, dataset: Dataset) -> np.ndarray:

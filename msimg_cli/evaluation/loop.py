@@ -12,6 +12,7 @@ from msimg_cli.evaluation.folds import (
     Fold,
     classes_of,
     leave_batches_out,
+    outside_test_part,
     plan_batch_folds,
     plan_folds,
     protocol_of,
@@ -32,6 +33,7 @@ from msimg_cli.system.parallel import on_cluster, spread
 NO_DIGESTS = np.empty(0, np.uint64)
 _WORK = "work"
 _THRESHOLD_FOLDS = 4
+_MOST_SHOWN = 2000  # samples that are not scored, but help to correct the batches of those that are
 _Outcome = tuple[Arrays, Json]
 
 
@@ -45,6 +47,7 @@ class _FoldRunner:
     plan: Plan
     folder: Path
     new_batches: bool
+    untested: np.ndarray  # the positions of all samples but the test part of holdout
 
     def __call__(self, numbered: tuple[int, Fold]) -> _Outcome:
         number, fold = numbered
@@ -63,11 +66,13 @@ class _FoldRunner:
         fit, training = self._fit(fold, seed, work)
         arrays = {}
         if fold.in_ensemble and fold.validation is not None:
-            arrays = {"own_positions": fold.validation, "own": self._predict(fit, fold, fold.validation)}
+            own = self._predict(fit, fold.title, fold.validation, fold.training)
+            arrays = {"own_positions": fold.validation, "own": own}
         elif self.plan.sets_threshold and len(fold.scored):
             arrays = self._within_training(fold, seed, work)
         if len(fold.scored):
-            arrays["scored"] = self._predict(fit, fold, fold.scored)
+            visible = fold.scored if fold.in_ensemble else self.untested
+            arrays["scored"] = self._predict(fit, fold.title, fold.scored, visible)
         members = save_members(self.folder, f"fit{number}", fit, training) if fold.ships else []
         return arrays, {"details": fit.details, "members": [member | {"fit": number} for member in members]}
 
@@ -78,16 +83,16 @@ class _FoldRunner:
         task = Task(training, self.classes, seed, fold.title, work, validation, self.new_batches)
         return self.learner.fit(task), training
 
-    def _predict(self, fit: Fit, fold: Fold, positions: np.ndarray) -> np.ndarray:
-        """A batch that is left out is predicted whole, as a new one would be, though a part is scored."""
-        shown, batches = positions, self.dataset.study.batches
-        if fold.by_batch:
-            new = set(batches[positions]) - set(batches[fold.training])
-            shown = np.union1d(positions, np.flatnonzero([batch in new for batch in batches]))
-        outputs = fit.probabilities(self.dataset.subset(shown))
+    def _predict(self, fit: Fit, title: str, scored: np.ndarray, visible: np.ndarray) -> np.ndarray:
+        """The `visible` samples of their batches come with them, as `predict` is given whole batches."""
+        batches = self.dataset.study.batches
+        shared = set(batches[scored]) - {""}
+        others = np.setdiff1d(visible[[batch in shared for batch in batches[visible]]], scored)
+        shown = np.union1d(scored, np.random.default_rng(0).permutation(others)[:_MOST_SHOWN])
+        outputs = fit.probabilities(self.dataset.subset(scored), self.dataset.subset(shown))
         if not np.isfinite(outputs).all():
-            raise MsimgError(f"{fold.title}: {self.learner.name} gave NaN; try a lower --learning-rate")
-        return outputs[np.isin(shown, positions)]
+            raise MsimgError(f"{title}: {self.learner.name} gave NaN; try a lower --learning-rate")
+        return outputs
 
     def _within_training(self, fold: Fold, seed: int, work: Path) -> Arrays:
         """Held-out predictions for the fold's own training samples, on which its threshold is set."""
@@ -95,7 +100,9 @@ class _FoldRunner:
         for number, (rest, held) in enumerate(inner_folds(study, _THRESHOLD_FOLDS, seed, fold.by_batch), 1):
             inner = Fold(f"{fold.title}, threshold {number}", fold.training[rest], fold.training[held])
             fit, _ = self._fit(inner, seed, work / f"threshold-{number}")
-            parts.append(Predicted(inner.scored, self._predict(fit, inner, inner.scored)))
+            parts.append(
+                Predicted(inner.scored, self._predict(fit, inner.title, inner.scored, fold.training))
+            )
         return dict(zip(("own_positions", "own"), Predicted.joined(parts), strict=True)) if parts else {}
 
 
@@ -171,7 +178,10 @@ def evaluate(
     if ship and protocol != "holdout":
         main.append(Fold("final model", np.arange(len(dataset)), np.empty(0, np.int64), ships=True))
     by_batch, are_new = plan_batch_folds(dataset, plan, folds, unscored), leave_batches_out(dataset, folds)
-    runner = _FoldRunner(dataset, learner, classes, plan, folder.absolute(), bool(by_batch) or are_new)
+    untested = outside_test_part(dataset, folds)
+    runner = _FoldRunner(
+        dataset, learner, classes, plan, folder.absolute(), bool(by_batch) or are_new, untested
+    )
     is_tainted = dataset.patches and dataset.patches["uses_labels"] and _chose_patches(dataset, by_batch)
     if not ship or is_tainted or (are_new and protocol != "holdout"):
         by_batch = []

@@ -23,13 +23,16 @@ _MOST_SAMPLES = {"spectra": 1000, "runs": 200, "tensors": 400}
 _MOST_REPLICATES = 12
 _LEAST_Z = 3.0  # standard errors by which namesakes must be more alike than strangers
 _GAP = 1.3  # how much farther the nearest stranger lies than the farthest replicate
-_LEAST_SHARE = 0.3
+_LEAST_SHARE, _FEWEST_SETS = 0.3, 4
+_CLEAR_EVIDENCE = 2.5  # standard errors by which the gaps around sets exceed those of chance
+_FARTHER = 8  # neighbours beyond a set, which show how large gaps are by chance
 
 
 @dataclass(frozen=True)
 class Replicates:
     example: Sequence[str]  # the ids of a few samples that belong together
     rule: str = ""  # empty if it is not evident which samples those are
+    is_clear: bool = True  # else the evidence is enough for a finding, and not for a stop
 
 
 def subject_names(rule: str, ids: Sequence[str]) -> list[str]:
@@ -64,6 +67,14 @@ def _centred(vectors: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return vectors
 
 
+def _conditions(names: Sequence[str], strata: np.ndarray) -> np.ndarray:
+    """Number the names by the words that several classes have: `WT_male` and `KO_male` name no subjects."""
+    words = [[word for word in re.findall(_WORD, name) if not word.isdigit()] for name in names]
+    pairs = {(word, stratum) for own, stratum in zip(words, strata, strict=True) for word in own}
+    n_classes = Counter(word for word, _ in pairs)
+    return _numbered([tuple(word for word in own if n_classes[word] > 1) for own in words])
+
+
 class _Search:
     def __init__(self, dataset: Dataset) -> None:
         study = dataset.study
@@ -93,7 +104,9 @@ class _Search:
         rests = _numbered([tuple(word for word in own if counts[word] > 2) for own in words])
         strata, subjects = self.strata[chosen], subjects[chosen]
         cells = _numbered(list(zip(strata, self.dataset.study.batches[chosen], strict=True)))
-        vectors = _centred(_centred(peak_fingerprints(self.dataset.subset(chosen)), cells), rests)
+        vectors = peak_fingerprints(self.dataset.subset(chosen))
+        for shared in (cells, rests, _conditions([names[index] for index in chosen], strata)):
+            vectors = _centred(vectors, shared)
         vectors /= vectors.std(axis=0) + 1e-12
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12
         likeness, are_namesakes = vectors @ vectors.T, subjects[:, None] == subjects
@@ -136,8 +149,13 @@ class _Search:
         each = max(most // (strata.max() + 1), 2 * _MOST_REPLICATES)
         chosen = np.concatenate([distinct[strata == own][:each] for own in np.unique(strata)[:most]])[:most]
         vectors = peak_fingerprints(self.dataset.subset(chosen))
-        sets = _apart_from_the_rest(vectors, self.strata[chosen], self.targets[chosen])
-        return Replicates(sorted(self.dataset.ids[index] for index in chosen[sets[0]])) if sets else None
+        sets, gaps = _apart_from_the_rest(vectors, self.strata[chosen], self.targets[chosen])
+        share = sum(map(len, sets)) / len(chosen)
+        if len(sets) < _FEWEST_SETS or share < _LEAST_SHARE or share * np.median(gaps) <= 1:
+            return None
+        evidence = (share * np.median(gaps) - 1) * np.sqrt(len(sets))
+        example = sorted(self.dataset.ids[index] for index in chosen[sets[0]])
+        return Replicates(example, is_clear=bool(evidence > _CLEAR_EVIDENCE))
 
 
 def find_replicates(dataset: Dataset) -> Replicates | None:
@@ -146,23 +164,34 @@ def find_replicates(dataset: Dataset) -> Replicates | None:
     return search.by_name() or search.by_likeness()
 
 
-def _apart_from_the_rest(vectors: np.ndarray, strata: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
-    """Small sets of rows with one target that are all one another's nearest, with a clear gap to the rest.
+def _apart_from_the_rest(
+    vectors: np.ndarray, strata: np.ndarray, targets: np.ndarray
+) -> tuple[list[np.ndarray], list[float]]:
+    """Small sets of rows with one target that are all one another's nearest, and the gap around each.
 
-    All classes are searched at once: samples that merely share a day have its other classes near them.
+    A gap is in units of those that chance leaves, which are large where few features vary. Among independent
+    rows, k times the log of the ratio of the distances to neighbours k + 1 and k is exponential, with the
+    same mean for every k. All classes are searched at once, as rows of one day have its other classes near.
     """
     squares = np.maximum(squared_distances(vectors, vectors), 1e-12)
     np.fill_diagonal(squares, 0)
-    nearest = np.argsort(squares, axis=1, kind="stable")[:, : min(_MOST_REPLICATES, len(vectors) // 2) + 1]
-    distances = np.sqrt(np.take_along_axis(squares, nearest, axis=1))
-    found: list[np.ndarray] = []
+    nearest = np.argsort(squares, axis=1, kind="stable")[:, : _MOST_REPLICATES + _FARTHER + 1]
+    steps = np.diff(np.log(np.take_along_axis(squares, nearest[:, 1:], axis=1))) / 2
+    scaled, in_class = steps * np.arange(1, steps.shape[1] + 1), strata[nearest[:, 2:]] == strata[:, None]
+    found, found_gaps = [], []
     taken, class_sizes = np.zeros(len(nearest), bool), np.bincount(strata)[strata]
-    for size in range(nearest.shape[1] - 1, 1, -1):
+    for size in range(min(_MOST_REPLICATES, len(vectors) // 2), 1, -1):
+        beyond = np.s_[:, size - 1 : size - 1 + _FARTHER]
+        if not in_class[beyond].any():
+            continue
+        by_chance = np.median(scaled[beyond][in_class[beyond]]) / np.log(2) + 1e-9
         sets, of_row, votes = np.unique(np.sort(nearest[:, :size]), False, True, True, axis=0)
-        gaps = np.bincount(of_row, distances[:, size]) / np.bincount(of_row, distances[:, size - 1])
-        for members in sets[(votes == size) & (gaps >= _GAP)]:
+        gaps = np.bincount(of_row, steps[:, size - 2]) / votes
+        for at in np.flatnonzero((votes == size) & (gaps >= np.log(_GAP))):
+            members = sets[at]
             is_part = 2 * size <= class_sizes[members[0]]
             if is_part and len(set(targets[members])) == 1 and not taken[members].any():
                 taken[members] = True
                 found.append(members)
-    return found if len(found) >= 3 and taken.mean() >= _LEAST_SHARE else []
+                found_gaps.append(gaps[at] * (size - 1) / by_chance)
+    return found, found_gaps

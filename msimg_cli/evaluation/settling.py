@@ -131,7 +131,7 @@ def _with_groups(dataset: Settled, plan: Plan, columns: list[str]) -> Settled:
     elif found and found.rule:
         note(f"samples named like {some(found.example, 3)} are grouped as replicates of one subject")
         dataset = replace(dataset, name_rule=found.rule)
-    elif parted and plan.protocol != "external":
+    elif parted and found and found.is_clear and plan.protocol != "external":
         raise MsimgError(
             f"{dataset.path}: samples such as {some(parted, 3)} look like replicates, which would inflate "
             "the score; add a column `group` that names each one's patient, biopsy or colony, or give "

@@ -81,3 +81,13 @@ def test_a_test_part_of_new_batches_is_the_score_with_batches_left_out(msimg, tm
     )
     _, metrics, _ = lda(msimg, dataset)
     assert metrics["batches_left_out"]["n_samples"] == metrics["n_samples"] == 20
+
+
+def test_a_few_held_out_samples_of_a_batch_are_corrected_with_the_whole_batch(msimg, tmp_path):
+    """A fold holds two samples of each batch, too few to centre on their own."""
+    rng, batches, targets = np.random.default_rng(0), np.arange(60) // 10, np.arange(60) % 2
+    logs = rng.normal(0, 0.6, (6, 8))[batches] + rng.normal(5, 0.1, (60, 8))
+    logs[:, 0] += 0.5 * targets
+    dataset = spectra_dataset(tmp_path / "data", np.exp(logs), targets, np.arange(60), batch=batches)
+    msimg("train", dataset.path, "-o", tmp_path / "model", "--correct", "centre", "--budget", 1)
+    assert metrics_in(tmp_path / "model")["balanced_accuracy"] > 0.85

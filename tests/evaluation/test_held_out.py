@@ -33,7 +33,7 @@ class Reader:
     def fit(self, task) -> Fit:
         return self
 
-    def probabilities(self, dataset):
+    def probabilities(self, dataset, among):
         values = np.concatenate([block.samples[:, :1] for block in dataset.blocks()]).astype(float)
         if dataset.study.has_values:
             return values

@@ -34,7 +34,7 @@ class Spy:
         self.n_classes = len(task.classes)
         return self
 
-    def probabilities(self, dataset):
+    def probabilities(self, dataset, among):
         self.folds[-1]["scored"] = numbers(dataset)
         return np.eye(self.n_classes)[[0] * len(dataset)]
 

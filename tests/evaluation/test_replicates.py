@@ -99,3 +99,23 @@ def test_public_data_without_their_groups(msimg, public_data, tmp_path, name, ex
     dataset = open_dataset(tmp_path / "data")
     ungrouped = dataset.with_samples(lambda sample: replace(sample, group=""))
     assert bool(find_replicates(ungrouped)) == expected
+
+
+@pytest.mark.parametrize("n_features", [4, 6, 10])
+def test_samples_that_pair_up_by_chance_never_stop_training(tmp_path, n_features):
+    """Where few features vary, many samples have one neighbour that is far nearer than the next."""
+    rng = np.random.default_rng(0)
+    for number, n_samples in enumerate([6, 8, 12, 24, 60] * 4):
+        matrix = rng.lognormal(5, 0.2, (n_samples, n_features))
+        matrix[1::2, 0] *= 4
+        dataset = spectra_dataset(tmp_path / str(number), matrix, ["a", "b"] * (n_samples // 2))
+        assert len(set(settle(dataset, Plan()).groups)) == n_samples
+
+
+def test_a_condition_in_the_names_of_every_class_is_no_subject(tmp_path):
+    rng, (genotypes, sexes) = np.random.default_rng(0), np.divmod(np.arange(40) // 10, 2)
+    logs = 0.2 * rng.normal(size=(2, 150))[sexes] + rng.normal(0, 0.2, (40, 150))
+    names = [f"{('WT', 'KO')[genotypes[n]]}_{('male', 'female')[sexes[n]]}_{n % 10}" for n in range(40)]
+    dataset = spectra_dataset(tmp_path, np.exp(logs), genotypes)
+    named = dataset.with_samples(lambda sample: replace(sample, id=names[int(sample.id[1:])]))
+    assert find_replicates(named) is None
