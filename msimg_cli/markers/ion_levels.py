@@ -161,12 +161,14 @@ class IonLevels:
         return replace(self, ions=self.peaks) if self.peaks else None
 
     def peak_of(self, ion: int) -> int | None:
-        return self.peaks.owner_of(self.ions.apexes[ion]) if self.peaks else None
+        return self.peaks.owner_of(self.ions, ion) if self.peaks else None
 
     def significance(self, ion: int) -> tuple[float, float]:
-        """The p-value and q-value of the peak that an ion lies in, or NaN."""
-        if (peak := self.peak_of(ion)) is None or self.tested is None:
+        """The p-value and q-value of the peak that an ion lies in; 1 if it is too weak to lie in any."""
+        if self.tested is None or np.isnan(self.tested.tests.p_values[0]):
             return np.nan, np.nan
+        if (peak := self.peak_of(ion)) is None:
+            return 1.0, 1.0
         return self.tested.tests.p_values[peak], self.tested.tests.q_values[peak]
 
     @cached_property

@@ -33,8 +33,13 @@ class Ions:
     def sums(self, image: np.ndarray) -> np.ndarray:
         return np.add.reduceat(image.reshape(-1)[self.cells], self.starts) if len(self) else np.zeros(0)
 
-    def owner_of(self, cell: int) -> int | None:
-        places = np.flatnonzero(self.cells == cell)
+    def owner_of(self, other: "Ions", ion: int) -> int | None:
+        """The ion that holds the apex of one of `other`, or else the strongest that has any of its cells."""
+        places = np.flatnonzero(self.cells == other.apexes[ion])
+        if not len(places):
+            places = np.flatnonzero(
+                np.isin(self.cells, np.split(other.cells, other.starts[ion : ion + 2])[1])
+            )
         return int(np.searchsorted(self.starts, places[0], "right")) - 1 if len(places) else None
 
     def touching(self, box: Box) -> np.ndarray:

@@ -119,7 +119,7 @@ def draw_volcano(axes: Axes, peaks: IonLevels, ranks: dict[int, int]) -> None:
         "{1} against {0}".format(*(short(name, 14) for name in peaks.classes)) if signed else "most to least"
     )
     axes.set(xlabel=f"{name}, {between}", ylabel="−log₁₀ p")
-    legend(axes, handles[:1], ["q below 0.05"], loc="best", handletextpad=0)
+    legend(axes, handles[:1], ["q below 0.05"], loc="lower right", bbox_to_anchor=(1, 0.97), handletextpad=0)
 
 
 def key_to(traces: Sequence[Trace]) -> str:

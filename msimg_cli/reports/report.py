@@ -143,7 +143,8 @@ def _maps(dataset: Dataset, model: Model) -> list[Picture]:
 def _batch_pictures(dataset: Dataset, model: Model) -> list[Picture]:
     if not (views := batch_plots.BatchViews.of(dataset, model)):
         return []
-    size = {"legend_width": 0.6 + 0.075 * max(len(short(name)) for name in [*views.study.batches, "QC"])}
+    longest = max(len(short(name)) for name in [*views.study.batches, "QC"])
+    size = {"width": 3.1, "height": 2.9, "legend_width": 0.4 + 0.075 * longest}
     stages = {"before correction": views.before, "after correction": views.after}
     shown = {"as measured": views.before} if views.after is None else stages
     caption = "Principal components of the model's input. QCs should lie together, and batches overlap."
@@ -220,7 +221,7 @@ def _markers(dataset: Dataset, model: Model) -> Json | None:
     if levels.tested and np.isfinite(levels.tested.tests.p_values).all():
         peaks = [levels.peak_of(marker.candidate.ion) for marker in explanation.markers[: len(rows)]]
         ranks = {peak: rank for rank, peak in reversed(list(enumerate(peaks, 1))) if peak is not None}
-        caption = f"Of {len(levels.tested.ions):,} peaks tested in {len(levels.dataset):,} samples."
+        caption = f"Numbers are ranks. The q-values count {len(levels.tested.ions):,} peaks."
         size = {"width": 5.2, "height": 3.8}
         volcano = [_picture("Volcano plot", caption, draw_volcano, levels.tested, ranks, **size)]
     return {

@@ -101,21 +101,35 @@ class Cells:
         settings = {"row_step": self.row_step, "column_step": self.column_step, "strongest": self.strongest}
         return State(settings, {"kept": self.kept})
 
-    def _sums(self, run: Run) -> tuple[np.ndarray, np.float32]:
+    def _sums(self, run: Run) -> tuple[np.ndarray, float]:
+        """Of the kept cells, and the least that any counts as."""
         sums = pool(run, self.row_step, self.column_step, self.n_rows).ravel()
-        return sums[self.kept], _noise_floor(sums, self.strongest)
-
-    @staticmethod
-    def _vector(sums: np.ndarray, floor: np.float32) -> np.ndarray:
-        return _unit(np.cbrt(np.maximum(sums, floor) if floor else sums))
+        return sums[self.kept], float(_noise_floor(sums, self.strongest)) or -math.inf
 
     def transform(self, sample: Run) -> np.ndarray:
-        return self._vector(*self._sums(sample))
+        return _unit(np.cbrt(np.maximum(*self._sums(sample))))
 
     def transform_changed(self, sample: Run) -> Callable[[Run | None], np.ndarray]:
         """What gives the vector of `sample` plus any small run of changes, without summing it all again."""
         sums, floor = self._sums(sample)
-        return lambda change: self._vector(sums + self._sums(change)[0] if change else sums, floor)
+        roots = np.cbrt(np.maximum(sums, floor))
+        width = pooled_shape(sample.shape, self.row_step, self.column_step)[1]
+
+        def with_change(change: Run | None) -> np.ndarray:
+            if change is None:
+                return _unit(roots)
+            rows = np.repeat(np.arange(change.shape[0]), np.diff(change.offsets))
+            cells = (rows // self.row_step * width + change.columns // self.column_step).astype(np.int32)
+            places = np.searchsorted(self.kept, cells).clip(max=len(self.kept) - 1)
+            counts = (self.kept[places] == cells) & (rows < self.n_rows)
+            places, each = np.unique(places[counts], return_inverse=True)
+            changed = roots.copy()
+            changed[places] = np.cbrt(
+                np.maximum(sums[places] + np.bincount(each, change.values[counts]), floor)
+            )
+            return _unit(changed)
+
+        return with_change
 
     def transform_dataset(self, dataset: Dataset) -> Iterator[np.ndarray]:
         """`transform` of each run, from the cells that `fit` has already summed."""
