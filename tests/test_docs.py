@@ -116,6 +116,15 @@ def test_commands_run(msimg, workspace, page):
         msimg(*(word.replace("resnet50", "resnet18") for word in arguments), *SMALLER.get(arguments[0], []))
 
 
+def test_the_examples_of_training_in_python_run(workspace):
+    """tests/prediction/test_api.py runs the others, which predict."""
+    y = np.arange(24) // 2 % 2
+    names = {"X": np.random.default_rng(0).uniform(9, 11, (24, 5)), "y": y, "subjects": np.arange(24) // 2}
+    names["X"][:, 0] += 20 * y
+    exec("".join(blocks(ROOT / "docs/python.md", "py")), names)
+    assert names["metrics"]["n_samples"] == 20 and names["scores"].tolist() == [1, 1, 1]
+
+
 @each_page
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):

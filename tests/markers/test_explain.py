@@ -142,7 +142,7 @@ def test_a_patch_model_is_searched_where_it_looks(msimg, explain, tmp_path):
         run[:, 400::60] = peak[:, None] * rng.lognormal(2, 0.01, 60) * (1 + 9 * (number % 2))
     dataset = runs_dataset(tmp_path / "runs", runs, ["a", "b"] * 6).path
     options = "--representation", "grid", "--patches", 1, "--patch-size", 32, "--budget", 1, "--folds", 2
-    msimg("train", dataset, "-o", tmp_path / "model", *options, "--ignore-groups")
+    msimg("train", dataset, "-o", tmp_path / "model", *options)
     assert holds(explain(tmp_path / "model", dataset)[0], 100.105, 16)
 
 
