@@ -1,7 +1,7 @@
 """Arrays in safetensors files, with checksums. No pickle is ever written or loaded.
 
-safetensors itself can neither write an array a block at a time nor read part of one without mapping the file,
-which on Windows would pin the file's folder. No function here leaves a file open on Windows.
+safetensors writes them. It cannot read one without mapping the file, which on Windows would pin the file's
+folder, so reading is done here. No function leaves a file open on Windows.
 """
 
 import errno
@@ -19,12 +19,10 @@ from xxhash import xxh3_64_hexdigest
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.json_files import Json, json_text
 from msimg_cli.system.outputs import atomic_file
-from msimg_cli.system.tiles import TiledMatrix
 
 Arrays = dict[str, np.ndarray]
 
 _CHECKED_BYTES = 1 << 16  # about this much has one checksum, so that a few rows can be checked alone
-_WRITTEN_AT_ONCE = 128  # such stretches
 _checked: set[tuple[int, ...]] = set()
 
 
@@ -44,15 +42,9 @@ def _checksums(array: np.ndarray) -> list[str]:
     return [xxh3_64_hexdigest(rows[start : start + step].data) for start in range(0, len(rows), step)]
 
 
-def _header_checksum(facts: Json, arrays: Mapping[str, np.ndarray | TiledMatrix | _Stored]) -> str:
+def _header_checksum(facts: Json, arrays: Mapping[str, np.ndarray | _Stored]) -> str:
     layout = sorted((name, array.shape, array.dtype.str) for name, array in arrays.items())
     return xxh3_64_hexdigest(json_text([facts, layout], None).encode())
-
-
-def _metadata(facts: Json, arrays: Mapping[str, np.ndarray | TiledMatrix], checksums: Json) -> dict[str, str]:
-    """It has one key, because safetensors writes several in a random order."""
-    own = {"_checksums": [_header_checksum(facts, arrays), checksums]}
-    return {"facts": json_text(facts | own, None)}
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], facts: Json | None = None) -> None:
@@ -62,7 +54,12 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], facts: Json | Non
 
     # safetensors would silently scramble an array that is not C-contiguous.
     plain = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    metadata = _metadata(facts or {}, plain, {name: _checksums(plain[name]) for name in sorted(plain)})
+    checksums = [
+        _header_checksum(facts or {}, plain),
+        {name: _checksums(plain[name]) for name in sorted(plain)},
+    ]
+    # One key, because safetensors writes several in a random order.
+    metadata = {"facts": json_text((facts or {}) | {"_checksums": checksums}, None)}
     with atomic_file(path) as draft:
         draft.touch()
         mode = draft.stat().st_mode
@@ -71,36 +68,6 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], facts: Json | Non
         except SafetensorError as failure:
             raise OSError(errno.EIO, str(failure), str(path)) from None
         draft.chmod(mode)  # safetensors writes files that only their owner may read
-
-
-def write_tiled(
-    path: Path, name: str, matrix: TiledMatrix, facts: Json, others: Arrays | None = None
-) -> None:
-    """`write_arrays` for a matrix that need not fit in memory, and some small `others` of numbers."""
-    small = {key: np.asarray(array, order="C") for key, array in (others or {}).items()}
-    arrays: dict[str, np.ndarray | TiledMatrix] = {**small, name: matrix}
-    entries, end = {}, 0
-    for key, array in arrays.items():
-        start, end = end, end + math.prod(array.shape) * array.dtype.itemsize
-        code = f"{array.dtype.kind.upper()}{8 * array.dtype.itemsize}"
-        entries[key] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
-
-    def header(of_matrix: list[str]) -> bytes:
-        checksums = {key: _checksums(array) for key, array in small.items()} | {name: of_matrix}
-        text = json_text({"__metadata__": _metadata(facts, arrays, checksums), **entries}, None).encode()
-        text += b" " * (-len(text) % 8)
-        return len(text).to_bytes(8, "little") + text
-
-    step, found = _rows_per_checksum(matrix.shape, matrix.dtype), []
-    with atomic_file(path) as draft, draft.open("wb") as file:
-        file.seek(len(header([xxh3_64_hexdigest(b"")] * -(-len(matrix) // step))))
-        file.writelines(array.data for array in small.values())
-        for start in range(0, len(matrix), step * _WRITTEN_AT_ONCE):
-            block = np.asarray(matrix[start : start + step * _WRITTEN_AT_ONCE])
-            found += _checksums(block)
-            file.write(block.data)
-        file.seek(0)
-        file.write(header(found))
 
 
 @contextmanager

@@ -5,23 +5,18 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
 from msimg_cli.system import arrays
-from msimg_cli.system.arrays import matrix_reader, read_arrays, read_facts, write_arrays, write_tiled
+from msimg_cli.system.arrays import matrix_reader, read_arrays, read_facts, write_arrays
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.system.tiles import TiledMatrix
 
 MATRIX = np.arange(1, 70, dtype=np.float32).reshape(23, 3)
 OTHERS = {"odd": np.arange(3, dtype=np.uint16), "none": np.zeros((0, 2)), "one": np.array(7)}
 FACTS = {"name": "é", "range": [0.1, 2]}
 
 
-@pytest.fixture(params=["whole", "tiled"])
-def path(request, tmp_path, monkeypatch):
+@pytest.fixture
+def path(tmp_path, monkeypatch):
     monkeypatch.setattr(arrays, "_CHECKED_BYTES", 40)
-    monkeypatch.setattr(arrays, "_WRITTEN_AT_ONCE", 2)
-    if request.param == "whole":
-        write_arrays(tmp_path / "a", {"matrix": np.asfortranarray(MATRIX), **OTHERS}, FACTS)
-    else:
-        write_tiled(tmp_path / "a", "matrix", TiledMatrix.of(MATRIX), FACTS, OTHERS)
+    write_arrays(tmp_path / "a", {"matrix": np.asfortranarray(MATRIX), **OTHERS}, FACTS)
     return tmp_path / "a"
 
 

@@ -15,10 +15,14 @@ from msimg_cli.system import console
 from msimg_cli.system.errors import MsimgError
 
 _LOG_IN = "set HF_TOKEN or run `hf auth login`"
+_DAY_S = 24 * 3600
 
 # The variable is for Xet, which transfers large files. The constant was read from it at import.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 constants.HF_HUB_DISABLE_TELEMETRY = True
+# People set a huge timeout to mean none, and one of over 24 days overflows in the HTTP library.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY_S)
+constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _DAY_S)
 
 
 class UnreachableError(MsimgError):
@@ -79,9 +83,8 @@ def talking_to(address: Address) -> Iterator[None]:
 def commit_of(address: Address, name: str) -> str:
     """The commit that `address` means now. It asks once, where a download would retry for half a minute."""
     with talking_to(address):
-        commit = hub.get_hf_file_metadata(
-            hub.hf_hub_url(address.repo, name, revision=address.revision)
-        ).commit_hash
+        url = hub.hf_hub_url(address.repo, name, revision=address.revision)
+        commit = hub.get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT).commit_hash
         if not commit or not commit.isalnum():
             raise errors.FileMetadataError
     return commit

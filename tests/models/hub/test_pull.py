@@ -50,7 +50,7 @@ def test_the_command_honours_the_environment(hub, pushed, model, predict, study,
     assert refused.returncode == 1
     assert refused.stderr == f"error: {ADDRESS}: needs the hub, and HF_HUB_OFFLINE is set; unset it\n"
     assert not hub.requests
-    assert run().stdout.replace(ADDRESS + "@", "") == predict(model).out
+    assert run(HF_HUB_ETAG_TIMEOUT="9" * 10).stdout.replace(ADDRESS + "@", "") == predict(model).out
     hub.stop()
     assert run(HF_HUB_OFFLINE="1").stdout.replace(ADDRESS + "@", "") == predict(model).out
 
