@@ -61,6 +61,8 @@ def decimal_mark(text: str, delimiter: str, hint: str | None = None) -> str | No
         return ","
     if seen == "," and hint == "." and delimiter != ";":
         return "."
+    if seen == "." and hint == ",":
+        return ","
     example = re.search(r"\d*[.,]\d*", text)
     raise MsimgError(
         f"{example and example.group()} is ambiguous: its mark may be a decimal mark or a thousands "

@@ -63,6 +63,10 @@ class Table:
         found = (n for n, present in enumerate(self._keys) if present.issuperset(keys))
         return next(map(self.header_at, found), None)
 
+    def find_any_header(self, *choices: Sequence[str]) -> "Header | None":
+        """What `find_header` gives for the first of several sets of keys that it finds."""
+        return next(filter(None, (self.find_header(*keys) for keys in choices)), None)
+
     def widest_header(self) -> "Header":
         """The first row that is as wide as the table, but for the corner cell that R leaves out."""
         head = self.head

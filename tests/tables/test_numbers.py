@@ -25,6 +25,7 @@ from msimg_cli.tables.numbers import UNREADABLE, decimal_mark, parse_block, read
         ("100,125", ";", None, ","),
         ("100,125", "\t", ",", ","),
         ("12,000", "\t", ".", "."),
+        ("12.000", ";", ",", ","),
     ],
 )
 def test_decimal_mark(text, delimiter, hint, mark):
@@ -33,7 +34,7 @@ def test_decimal_mark(text, delimiter, hint, mark):
 
 @pytest.mark.parametrize(
     ("text", "delimiter", "hint"),
-    [("1,234", "\t", None), ("1.234", ";", ","), ("999;1.000", ";", None), ("1,234", ";", ".")],
+    [("1,234", "\t", None), ("999;1.000", ";", None), ("1,234", ";", ".")],
 )
 def test_a_mark_that_may_group_thousands_is_refused(text, delimiter, hint):
     with pytest.raises(MsimgError, match=r"1[.,]\d{3} is ambiguous"):

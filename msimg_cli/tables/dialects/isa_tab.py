@@ -13,7 +13,7 @@ _REFERENCES = ("termsourceref", "termaccessionnumber", "protocolref", "unit", "l
 
 
 def layout(table: Table) -> Sheet | None:
-    header = next(filter(None, (table.find_header("samplename", sign) for sign in _SIGNS)), None)
+    header = table.find_any_header(*(["samplename", sign] for sign in _SIGNS))
     return None if header is None else Sheet(partial(_read, header), label=FACTORS)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from msimg_cli.tables.names import heads_samples, is_fact, key, standard_name
 from msimg_cli.tables.plain import plain_layout
+from msimg_cli.tables.sheet import as_text
 from msimg_cli.tables.table import Layout, SamplesInColumns, SamplesInRows, Table, are_words
 
 _CLASSES = "label|class|diagnosis|disease|condition|treatment|genotype|phenotype|outcome|response|status"
@@ -26,7 +27,11 @@ def layout(table: Table) -> Layout | None:
         is_class = len(set(cells)) ** 2 <= len(cells) and not re.search(r"\d", "".join(cells))
     else:
         is_class = bool(re.fullmatch(_CLASSES, key(name))) or (are_words(cells) and not is_fact(name))
-    return replace(found, label=re.escape(standard_name(name) or name)) if is_class else None
+    return (
+        replace(found, label=re.escape(standard_name(name) or as_text(name, "the header")))
+        if is_class
+        else None
+    )
 
 
 def _is_corner(name: str) -> bool:

@@ -11,8 +11,7 @@ _DESCRIPTORS = (
 
 
 def layout(table: Table) -> SamplesInColumns | None:
-    signs = (("featureid", "pepmass"), ("bucketlabel",), ("mzmeas", "mmeas"))
-    header = next(filter(None, (table.find_header(*keys) for keys in signs)), None)
+    header = table.find_any_header(["featureid", "pepmass"], ["bucketlabel"], ["mzmeas", "mmeas"])
     if header is None:
         return None
     mass = header.find("mzmeas", "mz", "pepmass")  # in recent versions PEPMASS is the neutral mass

@@ -16,7 +16,7 @@ _FACTS = {
 
 
 def layout(table: Table) -> SamplesInColumns | None:
-    header = table.find_header("alignmentid")
+    header = table.find_any_header(["alignmentid"], ["averagertmin", "averagemz", "metabolitename"])
     if header is None:
         return None
     # The rows of facts have their titles above the last descriptor, and cells only above the intensities.

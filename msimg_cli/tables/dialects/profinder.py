@@ -12,7 +12,7 @@ _DESCRIPTORS = (
 
 
 def layout(table: Table) -> SamplesInColumns | None:
-    header = next(filter(None, (table.find_header(*keys) for keys in _SIGNS)), None)
+    header = table.find_any_header(*_SIGNS)
     if header is None:
         return None
     samples = header.matching(*_INTENSITIES)
