@@ -55,8 +55,10 @@ class Root:
         return State()
 
     def transform(self, sample: np.ndarray) -> np.ndarray:
-        roots = np.sqrt(np.abs(sample))
+        is_signed = not sample.min() >= 0
+        roots = np.sqrt(np.abs(sample) if is_signed else sample)
         means = roots.mean(axis=-1, keepdims=True)
-        return np.copysign(roots, sample) / np.where(means > 0, means, 1)
+        roots *= 1 / np.where(means > 0, means, 1)
+        return np.copysign(roots, sample) if is_signed else roots
 
     transform_many = transform
