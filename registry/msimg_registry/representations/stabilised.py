@@ -115,7 +115,9 @@ class Stabilised:
     @classmethod
     def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
         view = options.extra.get("view", cls.view)
-        return cls(view, 0 if view == "log" else max(0, peak_width(training).bit_length() - 2))
+        if view == "log" or training.binning.has_features:
+            return cls(view)
+        return cls(view, max(0, peak_width(training).bit_length() - 2))
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> Self:
