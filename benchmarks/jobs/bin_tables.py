@@ -70,6 +70,26 @@ def wide_table(folder: Path, n_rows: int, n_columns: int) -> Row:
     )
 
 
+def shortcut(folder: Path, name: str, instead: str, size: str, *arguments: object) -> Row:
+    """A shortcut stays only while it makes the command 1.3 times as fast."""
+    ours = msimg("bin", *arguments, "-o", folder / "with", threads=1)
+    plain = script(
+        RIVALS / "bin_without_shortcut.py", name, "bin", *arguments, "-o", folder / "without", threads=1
+    )
+    np.testing.assert_array_equal(*(open_dataset(folder / side)[7] for side in ("with", "without")))
+    for side in ("with", "without"):
+        rmtree(folder / side)
+    return Row("`bin`, text", size, ours, instead, plain, 1.3, "cpu_s")
+
+
+def shortcuts(folder: Path) -> Iterator[Row]:
+    write_table(folder / "table.csv", 500, 15_000)
+    yield shortcut(folder, "simdjson", "with loadtxt", "a table of 500 × 15,000", folder / "table.csv")
+    write_spectra(folder / "few", 5_000, 500)
+    axis = "--mz", f"{LOW}:{HIGH}", "--bins", BINS
+    yield shortcut(folder, "blocks", "file by file", "5,000 files of 500 points", folder / "few", *axis)
+
+
 def cpu(ours: Cost, theirs: Cost) -> str:
     return f"{ours.cpu_s:.3g} against {theirs.cpu_s:.3g} CPU s"
 
@@ -79,3 +99,5 @@ def run(folder: Path, large: bool) -> Iterator[Row]:
     yield text_files(folder, 5_000, "pyarrow") if large else text_files(folder, 500, "numpy")
     for n_rows in (2_500, 10_000) if large else (500,):
         yield wide_table(folder, n_rows, 15_000)
+    if large:
+        yield from shortcuts(folder)

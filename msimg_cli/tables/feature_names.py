@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -106,6 +106,11 @@ def _pair(name: str) -> re.Match[str] | None:
 
 def find_family(names: Sequence[str]) -> Family:
     """The largest family among `names`."""
+    return _find_family(tuple(names))
+
+
+@lru_cache(4)  # a table is looked at several times, and may have 100,000 names
+def _find_family(names: tuple[str, ...]) -> Family:
     families: dict[tuple[str, str, str], Family] = {}
     for position, name in enumerate(names):
         if found := _NUMBERED.fullmatch(name):
