@@ -108,5 +108,5 @@ def _chance(metrics: Json, can_shuffle: bool) -> list[Json]:
 def _chance_on_new_batches(metrics: Json) -> list[Json]:
     left_out = metrics.get("batches_left_out")
     # If the main folds left batches out themselves, they have been judged already.
-    sentence = _at_chance(left_out) if left_out and left_out["intervals"] != metrics["intervals"] else ""
+    sentence = _at_chance(left_out) if left_out and left_out["has_own_folds"] else ""
     return [{"kind": "chance", "message": f"With batches left out, the {sentence}"}] if sentence else []

@@ -118,7 +118,7 @@ def plan_folds(dataset: Settled, plan: Plan, classes: list[str], unscored: np.nd
         folds = _holdout(dataset, plan, classes, free)
     elif protocol == "repeated":
         folds = [_repeat(targets, groups, free, plan, number + 1) for number in range(plan.repeats)]
-    elif dataset.crosses_batches:
+    elif dataset.folds_by_batch:
         folds = plan_batch_folds(dataset, plan, [], unscored)
     else:
         splits = k_folds(targets[free], groups[free], plan.folds, plan.seed)

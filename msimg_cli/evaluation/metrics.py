@@ -176,7 +176,8 @@ def metrics_of(evaluation: Evaluation, plan: Plan | None = None) -> Json:
 
     metrics = {"protocol": evaluation.protocol, **of_samples_and_groups(evaluation.scored), "findings": []}
     if left_out := evaluation.batches_left_out:
-        metrics["batches_left_out"] = of_samples_and_groups(left_out)
+        has_own_folds = left_out is not evaluation.scored
+        metrics["batches_left_out"] = of_samples_and_groups(left_out) | {"has_own_folds": has_own_folds}
     if len(evaluation.fold_scores) > 1:
         metrics["fold_models"] = _over_fold_models(evaluation)
     return metrics | {"details": list(evaluation.details)}

@@ -35,7 +35,7 @@ class Settled(Dataset):
     name_rule: str = ""  # how the subject was read from a sample's id, if it was
     parted: Sequence[str] = ()  # the ids of a few samples that seem to belong together, and are not grouped
     is_one_section: bool = False  # whether the groups are spatial blocks of a single imaging section
-    crosses_batches: bool = False  # under --group-by batch: whether subjects recur in the batches
+    folds_by_batch: bool = False  # whether the main folds are to leave batches out
 
 
 def _column(dataset: Dataset, option: str, name: str) -> str:
@@ -114,37 +114,46 @@ def _grouped(dataset: Settled, subjects: Sequence[Sequence[str]], batches: Seque
     return _with_samples(dataset, samples)
 
 
+def _subjects_by_name(dataset: Settled, plan: Plan, may_stop: bool) -> tuple[Settled, list[list[str]]]:
+    """For a sheet that names no subjects: those that the samples' ids show, if they show any."""
+    found = find_replicates(dataset)
+    if found and found.rule and not plan.ignore_groups:
+        note(f"samples named like {some(found.example, 3)} are grouped as replicates of one subject")
+        return replace(dataset, name_rule=found.rule), [subject_names(found.rule, dataset.ids)]
+    if found and found.is_clear and may_stop:
+        raise MsimgError(
+            f"{dataset.path}: samples such as {some(found.example, 3)} look like replicates, which would "
+            "inflate the score; add a column `group` that names each one's patient, biopsy or colony, or "
+            "give --ignore-groups if they are independent"
+        )
+    return replace(dataset, parted=found.example if found else ()), []
+
+
+def _by_batch(dataset: Settled, plan: Plan, subjects: list[list[str]]) -> Settled:
+    """Under --group-by batch. Batches that mix classes are no subjects: they are left out, and not merged."""
+    study, own = dataset.study, _grouped(dataset, subjects)
+    is_cv = plan.protocol == "cv" or not (plan.protocol or dataset.has_test_part)
+    are_mixed = len(set(zip(study.batches, own.study.strata, strict=True))) > len(set(study.batches))
+    if is_cv and are_mixed and all(study.batches) and batch_folds(own.study, plan.folds, plan.seed):
+        return replace(own, folds_by_batch=True)
+    return _grouped(dataset, subjects, study.batches.tolist())
+
+
 def _with_groups(dataset: Settled, plan: Plan, columns: list[str]) -> Settled:
     """Group by `columns`, by what the plan asks for, and by the samples' names if nothing else tells."""
     samples = [entry.sample for entry in dataset.entries]
     asked = [_column(dataset, "--group-by", plan.group_by)] if plan.group_by else []
-    batches = [sample.batch for sample in samples]
-    by_batch = bool(asked) and cells_of(samples, asked[0]) == batches
+    by_batch = bool(asked) and cells_of(samples, asked[0]) == [sample.batch for sample in samples]
     asked = [] if by_batch else asked
-    declared = [cells for column in columns if any(cells := cells_of(samples, column))]
-    found = None if declared or asked else find_replicates(dataset)
-    if found and found.rule:
-        declared = [subject_names(found.rule, dataset.ids)]
-    parted = found.example if found and not (found.rule or by_batch) else ()
-    if plan.ignore_groups:
-        parted, declared = parted or _some_replicates(dataset.ids, declared), []
-    elif found and found.rule:
-        note(f"samples named like {some(found.example, 3)} are grouped as replicates of one subject")
-        dataset = replace(dataset, name_rule=found.rule)
-    elif parted and found and found.is_clear and plan.protocol != "external":
-        raise MsimgError(
-            f"{dataset.path}: samples such as {some(parted, 3)} look like replicates, which would inflate "
-            "the score; add a column `group` that names each one's patient, biopsy or colony, or give "
-            "--ignore-groups if they are independent"
-        )
-    dataset = replace(dataset, subject_columns=(*columns, *asked), parted=parted)
-    subjects = [*declared, *(cells_of(samples, column) for column in asked)]
-    grouped = _grouped(dataset, subjects, batches if by_batch else ())
-    is_cv = plan.protocol == "cv" or not (plan.protocol or dataset.has_test_part)
-    if by_batch and is_cv and len(set(grouped.groups)) < min(plan.folds, len(set(batches))):
-        crossed = replace(_grouped(dataset, subjects), crosses_batches=True)
-        return crossed if batch_folds(crossed.study, plan.folds, plan.seed) else grouped
-    return grouped
+    subjects = [cells for column in columns if any(cells := cells_of(samples, column))]
+    if not (subjects or asked):
+        may_stop = not (plan.ignore_groups or by_batch or plan.protocol == "external")
+        dataset, subjects = _subjects_by_name(dataset, plan, may_stop)
+    elif plan.ignore_groups:
+        dataset, subjects = replace(dataset, parted=_some_replicates(dataset.ids, subjects)), []
+    dataset = replace(dataset, subject_columns=(*columns, *asked), parted=() if by_batch else dataset.parted)
+    subjects += [cells_of(samples, column) for column in asked]
+    return _by_batch(dataset, plan, subjects) if by_batch else _grouped(dataset, subjects)
 
 
 def _some_replicates(ids: Sequence[str], subjects: Sequence[Sequence[str]]) -> list[str]:

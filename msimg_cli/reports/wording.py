@@ -46,7 +46,7 @@ def with_interval(scores: Json | None, key: str = "") -> str:
 
 def _has_two_scores(metrics: Json) -> bool:
     """Whether batches were left out in an evaluation of their own."""
-    return headline(metrics)["intervals"] != metrics["intervals"]
+    return bool(headline(metrics).get("has_own_folds", "batches_left_out" in metrics))
 
 
 def _only_class(metrics: Json) -> str:

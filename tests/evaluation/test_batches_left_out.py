@@ -68,6 +68,13 @@ def test_subjects_that_recur_in_every_batch(msimg, tmp_path, options):
     assert left_out["balanced_accuracy"] < 0.7
 
 
+def test_group_by_batch_makes_that_score_the_main_one(msimg, tmp_path):
+    dataset = peak_table(tmp_path / "data", ["a", "b"] * 20, gain=1.3, batch=np.arange(40) // 20)
+    usual, (said, asked, _) = lda(msimg, dataset)[1], lda(msimg, dataset, "--group-by", "batch")
+    assert asked["confusion_matrix"] == usual["batches_left_out"]["confusion_matrix"]
+    assert asked["intervals"] == usual["batches_left_out"]["intervals"] and "Within the cohort" not in said
+
+
 def test_with_no_batch_the_score_is_said_to_hold_for_this_cohort_only(msimg, tmp_path):
     said, metrics, card = lda(msimg, peak_table(tmp_path / "data", ["a", "b"] * 10))
     assert "batches_left_out" not in metrics
