@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 PACKAGES = [ROOT / path for path in PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
 EXTRAS = PYPROJECT["project"]["optional-dependencies"]
-_INSTALLED_AS = {"onnxruntime-gpu": "onnxruntime", "distributed": "dask"}
+_INSTALLED_AS = {"distributed": "dask"}
 
 WITHOUT_MODULES = """
 import json, sys
@@ -56,9 +56,9 @@ def imported_modules():
 def test_the_dependencies_are_exactly_what_the_code_imports():
     providers = packages_distributions()
     imported = {module: distribution(providers[module][0]) for module in imported_modules()}
-    declared = [*PYPROJECT["project"]["dependencies"], *EXTRAS["train"], *EXTRAS["cluster"]]
-    assert set(imported.values()) == set(map(distribution, declared))
-    training = set(map(distribution, EXTRAS["train"]))
+    optional = [one for name in EXTRAS.keys() - {"bench", "dev"} for one in EXTRAS[name]]
+    assert set(imported.values()) == set(map(distribution, PYPROJECT["project"]["dependencies"] + optional))
+    training = set(map(distribution, set(EXTRAS["train"]) - set(EXTRAS["blosc"])))
     assert {module for module, name in imported.items() if name in training} == TRAINING_PACKAGES
 
 

@@ -12,12 +12,15 @@ import numpy as np
 import pytest
 
 from builders.bruker_flex import write_flex
-from builders.models import column, probabilities_in, rows_in, run_quietly
+from builders.models import column, probabilities_in, rows_in, run_quietly, spectrum_text
 from builders.mzml import write_mzml
 from builders.scans import Scan
 from msimg_cli.readers.choose import read_scans
+from msimg_cli.system.csv_files import write_csv
 
 MZ = np.arange(300, 2000, 0.5)
+# Wine 8 lacks complex functions that NumPy calls. conda-forge's Python brings Microsoft's own C library.
+DLLS = "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b"
 
 
 def spectrum(number, mz=MZ):
@@ -61,6 +64,14 @@ class Pc:
         subprocess.run(["wineserver", "-p"], env=self.variables, **quiet)
         subprocess.run(["wine", "winecfg", "-v", "win10"], env=self.variables, check=True, **quiet)
 
+    def add_random_numbers(self):
+        """Packages written in Rust need this one function of Windows 10, which Wine 8 has by another name."""
+        system = self.variables["WINEPREFIX"] / "drive_c/windows/system32"
+        if not (system / "bcryptprimitives.dll").exists():
+            (system / "random.def").write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+            link = "ld -m i386pep --shared --entry 0 random.def -o bcryptprimitives.dll"
+            subprocess.run(link.split(), cwd=system, check=True)
+
 
 @pytest.fixture(scope="session")
 def study(tmp_path_factory):
@@ -79,14 +90,17 @@ def study(tmp_path_factory):
 @pytest.fixture(scope="session")
 def pc(study, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pc")
-    wine = {"WINEPREFIX": folder / "wine", "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree,mshtml="}
+    wine = {"WINEPREFIX": folder / "wine", "WINEDEBUG": "-all", "WINEDLLOVERRIDES": DLLS}
     pc = Pc(folder / "Mes données", {"PATH": os.environ["PATH"], "HOME": folder, "LANG": "C.UTF-8", **wine})
     bundle = folder / "clé USB"
     run_quietly("bundle", study / "model", "-o", bundle, "--platform", "windows", "--python", "3.11")
     pc.boot()
     try:
+        pc.add_random_numbers()
         python = Path(os.environ["MSIMG_WINDOWS_PYTHON"]).absolute()
-        assert "Installed" in pc.run(bundle / "install.py", pc.folder, program=python)
+        assert "Installed" in pc.run(bundle / "install.py", pc.folder, program=python, PIP_COMPILE="0")
+        limit = Path(__file__).with_name("builders") / "windows_path_limit.py"
+        shutil.copyfile(limit, pc.folder / "Lib/site-packages/sitecustomize.py")
         yield pc
     finally:
         pc.kill_all()
@@ -171,8 +185,21 @@ def test_a_dataset_grows_and_is_replaced_at_a_long_path(pc, study, tmp_path):
     assert list(target.parent.iterdir()) == [target]
 
 
+def test_a_model_its_inputs_and_its_outputs_may_lie_at_long_paths(pc, study, tmp_path):
+    deep = shutil.copytree(study, tmp_path / ("long " * 30 + "1") / ("long " * 30 + "2"))
+    (deep / "sheet.csv").write_text("file,label\nraw/sain/s2.mzML,sain\n")
+    (deep / "s4.txt").write_text(spectrum_text(spectrum(4), MZ))
+    write_csv(deep / "table.csv", [["sample", *MZ], ["s6", *spectrum(6)]])
+    inputs = [deep / name for name in ("raw/sain/s0.mzML", "sheet.csv", "s4.txt", "table.csv", "raw/*/s8.*")]
+    pc.run("predict", deep / "model", *inputs, "-o", deep / "rows.csv", "--page", deep / "page.html")
+    rows = rows_in((deep / "rows.csv").read_text("utf-8"))
+    assert [(row["sample"], row["label"]) for row in rows] == [(f"s{n}", "sain") for n in range(0, 10, 2)]
+    assert rows[0]["file"] == on_windows(inputs[0])
+    assert "24" in pc.run("info", deep / "dataset")
+
+
 def test_a_missing_visual_cpp_runtime_is_one_line(pc, study):
-    said = pc.run("predict", study / "model", study / "raw", status=1, WINEDLLOVERRIDES="msvcp140=d")
+    said = pc.run("predict", study / "model", study / "raw", status=1, WINEDLLOVERRIDES=f"{DLLS};msvcp140=d")
     assert "Visual C++ Redistributable" in said and said.count("\n") == 1
 
 
@@ -186,7 +213,5 @@ os._exit(0)
 
 
 def test_worker_processes_work_and_end_with_their_parent(pc):
-    assert json.loads(pc.run("-c", WORKERS, program="python.exe")) == [
-        -1,
-        -2,
-    ]  # its pipes close with the last
+    """`run` returns only when the last worker has closed the pipes."""
+    assert json.loads(pc.run("-c", WORKERS, program="python.exe")) == [-1, -2]

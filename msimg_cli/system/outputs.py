@@ -265,11 +265,3 @@ def output_folder(target: Path, kind: FolderKind, force: bool, job: str) -> Iter
             leftover.unlink()
         _patiently(lambda: draft.rename(_beside(real, "new") if real.exists() else real), draft)
         _move_in(real, kind)
-
-
-def write_once(target: Path, write: Callable[[Path], object]) -> Path:
-    """Have `write` make `target`, unless an earlier try already did."""
-    if not target.exists():
-        with atomic_file(target) as draft:
-            write(draft)
-    return target

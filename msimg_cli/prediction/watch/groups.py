@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from msimg_cli.datasets.inputs.input_files import find_input_files, identity
+from msimg_cli.datasets.inputs.input_files import InputFile, find_input_files, identity
 from msimg_cli.datasets.inputs.sheets import sheet_sources
 from msimg_cli.datasets.inputs.sources import samples_of
 from msimg_cli.datasets.inputs.table_sources import naming, read_facts
@@ -38,14 +38,13 @@ def with_group(prediction: Prediction, pattern: re.Pattern[str] | None) -> Predi
     return replace(prediction, source=replace(prediction.source, group=match[min(1, match.re.groups)] or ""))
 
 
-def _is_sheet(path: Path) -> bool:
-    """An earlier output of `predict` only looks like one."""
+def _as_sheet(path: Path) -> InputFile | None:
+    """None if it is no sample sheet. An earlier output of `predict` only looks like one."""
     try:
-        return [file.kind for file in find_input_files([str(path)])] == ["sheet"] and not is_file_of_rows(
-            path
-        )
+        file = find_input_files([str(path)])[0]
+        return file if file.kind == "sheet" and not is_file_of_rows(path) else None
     except (MsimgError, OSError):
-        return False
+        return None
 
 
 class Sheets:
@@ -63,7 +62,8 @@ class Sheets:
 
     def _read(self, sheet: Path) -> list[list[Sample]]:
         """Its samples, with their files looked for beside it, and again in the watched folder."""
-        facts = read_facts(sheet, []) if _is_sheet(sheet) else None
+        file = _as_sheet(sheet)
+        facts = file and read_facts(file, [])
         if facts is None or facts.file_column is None:
             raise MsimgError(f"{sheet}: no such sample sheet, or it has no `file` column; check it")
         with naming(sheet):
@@ -76,7 +76,7 @@ class Sheets:
         for key in (
             (one.path, one.version) for one in found if one.path.parent == self._folder and is_table(one.path)
         ):
-            self._is_sheet[key] = known[key] if key in known else _is_sheet(key[0])
+            self._is_sheet[key] = known[key] if key in known else bool(_as_sheet(key[0]))
         return [path for (path, _), is_sheet in self._is_sheet.items() if is_sheet]
 
     def refresh(self, found: Sequence[Acquisition]) -> bool:
