@@ -5,8 +5,11 @@ import io
 import os
 import re
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +17,7 @@ from msimg_cli import __version__
 from msimg_cli.commands.options import Invocation
 from msimg_cli.system import console, parallel
 from msimg_cli.system.errors import MsimgError, ReportedError, UsageError
+from msimg_cli.system.paths import unlimited_argument, unlimited_if_long
 
 COMMANDS = (
     *("demo", "info", "bin", "select-patches", "build-tensors"),
@@ -36,6 +40,19 @@ def _root(
     """From raw mass-spectrometry files to a classifier you can trust. Start with `msimg demo`."""
 
 
+def _with_long_paths(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` its long paths and inputs in the form that Windows accepts."""
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        given |= {name: unlimited_if_long(value) for name, value in given.items() if isinstance(value, Path)}
+        if given.get("inputs"):
+            given["inputs"] = list(map(unlimited_argument, given["inputs"]))
+        command(**given)
+
+    return run
+
+
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     """Each command module has either a function `run` or, for a group of commands, a Typer `app`."""
     app = typer.Typer(
@@ -52,7 +69,7 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
-            app.command(name)(module.run)
+            app.command(name)(_with_long_paths(module.run) if os.name == "nt" else module.run)
     return app
 
 

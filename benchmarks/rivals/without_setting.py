@@ -1,4 +1,4 @@
-"""`without_setting.py NAME ARGUMENTS...` runs `msimg ARGUMENTS...` with one of its process settings left out."""
+"""`without_setting.py NAME ARGUMENTS...` is `msimg ARGUMENTS...` without one of its process settings."""
 
 import gc
 import sys

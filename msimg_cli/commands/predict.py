@@ -77,7 +77,9 @@ def run(
     """Classify samples with a trained model: one row each, in the order given."""
     from msimg_cli.system import parallel
     from msimg_cli.system.errors import UsageError
+    from msimg_cli.system.paths import real_path
 
+    output = None if output == Path("-") else output
     of_watch = convert is not None or sheet or (pattern, settle, replicates) != ("*", 10, 1)
     for is_so, refusal in [
         (bool(inputs) == bool(watch), "give either INPUT... or --watch FOLDER"),
@@ -93,7 +95,7 @@ def run(
         (group_pattern is not None and not by_group, "--group-pattern needs --by-group"),
         (replicates > 1 and group_pattern is None, "--replicates needs --group-pattern"),
         (page and page.suffix.lower() not in (".html", ".htm"), "--page: name a file that ends in .html"),
-        (page and output and page.resolve() == output.resolve(), "--page and -o need a file each"),
+        (page and output and real_path(page) == real_path(output), "--page and -o need a file each"),
     ]:
         if is_so:
             raise UsageError(refusal)
@@ -119,14 +121,14 @@ def run(
             from msimg_cli.prediction.watch.watcher import WatchSettings, watch_folder
 
             settings = WatchSettings(
-                watch.resolve(),
+                real_path(watch),
                 settle,
                 pattern,
                 converter=None if convert is None else Converter.parse(convert),
-                output=output and output.resolve(),
+                output=output and real_path(output),
                 force=force,
-                page=page and page.resolve(),
-                sheet=sheet and sheet.resolve(),
+                page=page and real_path(page),
+                sheet=sheet and real_path(sheet),
                 by_group=by_group,
                 group_pattern=names,
                 replicates=replicates,

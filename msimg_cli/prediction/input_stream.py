@@ -11,6 +11,7 @@ from msimg_cli.datasets.inputs.resolve import paths_in, resolve_inputs
 from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.paths import unlimited_argument
 
 
 def _waiting_lines() -> Iterator[list[str]]:
@@ -29,7 +30,7 @@ def _waiting_lines() -> Iterator[list[str]]:
 def _of_line(path: str, files_by_id: dict[str, str], binning: Binning | None) -> Iterator[Source]:
     """A line stands alone, so that its rows do not depend on which others arrived with it."""
     try:
-        sources = resolve_inputs(["./-" if path == "-" else path], binning=binning)
+        sources = resolve_inputs(["./-" if path == "-" else unlimited_argument(path)], binning=binning)
     except (MsimgError, OSError) as failure:
         sources = [BadInput(Sample(path, file=path), str(failure))]
     for source in sources:

@@ -22,6 +22,7 @@ from msimg_cli.reports.page_plots import (
 )
 from msimg_cli.system import console
 from msimg_cli.system.outputs import atomic_file, claimed_file
+from msimg_cli.system.paths import as_typed, real_path
 
 if TYPE_CHECKING:
     from msimg_cli.models.model import Model
@@ -108,7 +109,7 @@ class Page:
                 for name, summary in (model.novelty.class_summaries if model.novelty else {}).items()
             },
             mz=None if model.binning.may_lack_values else model.summary_mz,  # a table has features
-            watched=self._watched,
+            watched=self._watched and as_typed(str(self._watched)),
             has_ended=self._ended.is_set(),
             now=datetime.now(),
             rows=shown[: -_LISTED - 1 : -1],
@@ -124,4 +125,4 @@ class Page:
 def claimed_page(path: Path, model: Model, force: bool, watched: Path | None) -> Iterator[Page]:
     """A page at a name that the user chose. A watcher that is started again takes up its own."""
     with claimed_file(path, force or watched is not None, _SIGNATURE) as real:
-        yield Page(real, model, watched and watched.resolve())
+        yield Page(real, model, watched and real_path(watched))

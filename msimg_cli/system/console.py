@@ -30,7 +30,7 @@ def error(message: str) -> None:
 
 
 def result(line: str = "") -> None:
-    print(printable(line), flush=True)
+    print(printable(as_typed(line)), flush=True)
 
 
 def table_lines(rows: Sequence[Sequence[object]]) -> list[str]:

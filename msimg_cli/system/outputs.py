@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from msimg_cli.system.errors import MsimgError, WorkStoppedError
-from msimg_cli.system.paths import unlimited
+from msimg_cli.system.paths import real_path, unlimited
 
 # What a file of ours starts with, its "format" if it is JSON, or a test of the file.
 Signature = bytes | Callable[[Path], bool]
@@ -116,7 +116,7 @@ def locked(target: Path) -> Iterator[None]:
     """Be the only command that writes `target`. The system frees the lock of a killed process."""
     import filelock
 
-    path = _beside(target.resolve(), "lock")
+    path = _beside(real_path(target), "lock")
     lock = filelock.FileLock(path, timeout=0)
     try:
         lock.acquire()
@@ -166,7 +166,7 @@ def check_file(target: Path, force: bool, *signatures: Signature) -> None:
 def claimed_file(target: Path, force: bool, *signatures: Signature) -> Iterator[Path]:
     """Check and lock a file that the user named, and yield its real path."""
     check_file(unlimited(target), force, *signatures)
-    real = unlimited(target.resolve())
+    real = unlimited(real_path(target))
     real.parent.mkdir(parents=True, exist_ok=True)
     with locked(target):
         if not force:  # another command may have just finished it
@@ -228,9 +228,9 @@ def _move_in(target: Path, kind: FolderKind) -> None:
 
 def recover_folder(target: Path, kind: FolderKind) -> None:
     """Put `target` right after a kill in the middle of replacing it."""
-    if _beside(target.resolve(), "new").exists():
+    if _beside(real_path(target), "new").exists():
         with locked(target):
-            _move_in(unlimited(target.resolve()), kind)
+            _move_in(unlimited(real_path(target)), kind)
 
 
 @contextmanager
@@ -242,7 +242,7 @@ def output_folder(target: Path, kind: FolderKind, force: bool, job: str) -> Iter
     """
     recover_folder(target, kind)
     _check_folder(unlimited(target), kind, force)
-    real = unlimited(target.resolve())
+    real = unlimited(real_path(target))
     real.parent.mkdir(parents=True, exist_ok=True)
     with locked(target):
         _check_folder(unlimited(target), kind, force)

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING
 from msimg_cli.models.model import CONFIG, MODEL_FOLDER, sha256
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.outputs import recover_folder
-from msimg_cli.system.paths import unlimited
+from msimg_cli.system.paths import real_path, unlimited_if_long
 
 if TYPE_CHECKING:
     from msimg_cli.models.hub.catalogue import CatalogueEntry
-
-_LONG_PATH = 200  # characters, past which the paths of its files may be too long for Windows
 
 
 def resolve_model(name: str, refresh: bool = False) -> Path:
@@ -23,9 +21,7 @@ def resolve_model(name: str, refresh: bool = False) -> Path:
     """
     if "://" in name:
         return _from_hub(name, "", refresh)
-    folder = Path(name)
-    if len(str(folder.absolute())) > _LONG_PATH:
-        folder = unlimited(folder)
+    folder = unlimited_if_long(Path(name))
     if (folder / CONFIG).is_file():
         return folder
     if folder.suffix.lower() == ".zip" and folder.is_file():
@@ -34,7 +30,7 @@ def resolve_model(name: str, refresh: bool = False) -> Path:
         return unzipped(folder)
     from msimg_cli.models.hub.catalogue import catalogue
 
-    if folder.resolve().name:
+    if real_path(folder).name:
         recover_folder(folder, MODEL_FOLDER)
     entries = catalogue()
     if name.lower() in entries and not MODEL_FOLDER.holds(folder):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msimg_cli.datasets.inputs.discovery import is_fid, is_hidden
 from msimg_cli.readers.choose import companions, is_raw, is_vendor, stem
-from msimg_cli.system.paths import as_typed, unlimited
+from msimg_cli.system.paths import as_typed, unlimited, unlimited_if_long
 
 _NOT_DATA = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock", ".log", ".ini", ".db")
 _COMPANIONS = (".ibd", ".scan", ".timeseries.data")
@@ -30,13 +30,13 @@ class Acquisition:
 
     def name_in(self, folder: Path) -> str:
         """Its path below `folder`, without endings."""
-        inner = self.path.relative_to(folder)
+        inner = unlimited(self.path).relative_to(unlimited(folder))
         return (inner.parent / (stem(inner) if is_raw(inner) else inner.stem)).as_posix()
 
 
 def look_at(path: Path) -> Acquisition:
     """Raises `OSError` if a file goes away meanwhile."""
-    usual, path = Path(as_typed(str(path))), unlimited(path)
+    usual, path = unlimited_if_long(Path(as_typed(str(path)))), unlimited(path)
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file())
     else:
