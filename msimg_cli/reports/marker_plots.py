@@ -34,7 +34,7 @@ def _draw_curves(
             grey = axes.plot(trace.axis, median, color=GREY, linewidth=0.6, zorder=1)
     own = [] if trace.own is None else axes.plot(trace.axis, trace.own, "k--", linewidth=1.2)
     names = names + ["others"] * len(grey) + ["this sample"] * len(own)
-    bottom, top = min(axes.get_ylim()[0], 0), axes.get_ylim()[1]
+    bottom, top = min(axes.dataLim.y0, 0), axes.get_ylim()[1]
     if trace.own is None and tallest > 0:
         top = min(top, 2 * tallest)  # a tall neighbour must not flatten the marker
     axes.axvspan(*window, color="#f1f3f4", zorder=0)

@@ -9,6 +9,8 @@ import pytest
 from builders.datasets import runs_dataset, spectra_dataset
 from builders.models import CLASSES, STUDY, new_spectrum, new_table, run_quietly, save_spectrum, spectra_model
 from builders.studies import COHORT, PATCHES, peak_table, rows_of, runs_study
+from msimg_cli.markers.points import Box
+from msimg_cli.markers.traces import ion_images
 from msimg_cli.simulation.cohort import compounds_of, write_cohort
 from msimg_cli.system.csv_files import write_csv
 
@@ -235,3 +237,11 @@ def test_a_number_has_markers_too(msimg, explain, tmp_path):
 
 def test_a_picture_is_not_taken_for_the_table(msimg, tmp_path):
     assert "--plot" in msimg("explain", "model", "runs", "-o", tmp_path / "C.png", status=2).err
+
+
+def test_an_ion_image_has_each_pixels_share_in_its_place(tmp_path):
+    dataset = spectra_dataset(tmp_path, [[1, 3], [2, 2], [4, 1]], "aab")
+    pixels = zip(dataset.entries, [(1, 1), (2, 1), (1, 2)], strict=True)
+    section = replace(dataset, entries=[replace(entry, pixel=pixel) for entry, pixel in pixels])
+    (images,) = ion_images(section, [Box(0, 1, 0, 1)]).values()
+    np.testing.assert_allclose(images, [[[0.25, 0.5], [0.8, np.nan]]])
