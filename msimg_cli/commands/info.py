@@ -48,7 +48,8 @@ def run(
         str | None, Option(metavar="NAME", help="Describe this series of scans of a raw file.")
     ] = None,
     mask: Annotated[
-        Path | None, Option(metavar="FILE", help="With --plot: draw these regions over the section.")
+        Path | None,
+        Option(metavar="FILE", help="Count the pixels in these regions, and draw them with --plot."),
     ] = None,
     mask_scale: Annotated[
         float | None, Option(metavar="N", help="GeoJSON was drawn on an image N times the section's size.")
@@ -56,6 +57,7 @@ def run(
     force: options.Force = False,
 ) -> None:
     """Describe a raw file, a table, a dataset or a model."""
+    from msimg_cli.datasets.inputs.masks import MaskOptions
     from msimg_cli.reports import descriptions
     from msimg_cli.system import console
     from msimg_cli.system.json_files import json_text
@@ -63,14 +65,16 @@ def run(
     kind = descriptions.kind_of(path)
     if channel and kind != "raw":
         raise UsageError("--channel is for a raw file")
-    if (mask or mask_scale) and not (mask and plot and kind == "raw"):
-        raise UsageError("--mask is drawn over an imaging section by --plot, and --mask-scale needs --mask")
+    if (mask or mask_scale) and not (mask and kind == "raw"):
+        raise UsageError("--mask is for an imaging section, and --mask-scale needs --mask")
     described = descriptions.describe(path, kind, reader, channel)
+    masking = MaskOptions(mask, mask_scale, reader, channel)
+    if mask:
+        described |= descriptions.regions_of(Path(path), mask, masking)
     if plot:
-        from msimg_cli.datasets.inputs.masks import MaskOptions
-
-        _draw(Path(path), kind, MaskOptions(mask, mask_scale, reader, channel), plot, force)
+        _draw(Path(path), kind, masking, plot, force)
     if as_json:
         print(json_text(described))
     else:
-        console.result_table([(key, _text(value)) for key, value in described.items() if key != "binning"])
+        described |= {"binning": None, "problems": console.some(described.get("problems", ()), 2)}
+        console.result_table([(key, text) for key, value in described.items() if (text := _text(value))])

@@ -1,11 +1,11 @@
-"""One spectrum as two columns of text, or of a worksheet."""
+"""One spectrum or peak list, as text or as a worksheet."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from msimg_cli.readers.scans import Header, Scans, single_scan
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.tables.quick_spectra import read_plain_spectrum
+from msimg_cli.tables.quick_spectra import read_plain_peak_list, read_plain_spectrum
 from msimg_cli.tables.recognition import open_table
 from msimg_cli.tables.spectrum import read_spectrum
 from msimg_cli.tables.table import Sheet, Spectrum
@@ -14,11 +14,12 @@ from msimg_cli.tables.workbook import is_workbook
 
 
 def read(path: Path) -> Iterator[Scans]:
-    points = None if is_workbook(path) else read_plain_spectrum(read_text(path))
-    if points is None:
+    text = "" if is_workbook(path) else read_text(path)
+    if (points := read_plain_spectrum(text)) is None:
         with open_table(path) as found:
             if not isinstance(found.layout, Spectrum):
                 noun = "a sample sheet" if isinstance(found.layout, Sheet) else "a table of many spectra"
                 raise MsimgError(f"this is {noun}, not one spectrum; give it as an INPUT of its own")
-            points = read_spectrum(found.table, found.layout.start)
+            table, start = found.table, found.layout.start
+            points = read_plain_peak_list(text, table, start) or read_spectrum(table, start)
     yield single_scan(*points, Header())

@@ -11,6 +11,7 @@ from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.building.axes import describe_axes
 from msimg_cli.datasets.dataset import open_dataset
 from msimg_cli.datasets.inputs.input_files import find_input_files
+from msimg_cli.datasets.inputs.masks import MaskOptions, Section, mask_labels
 from msimg_cli.datasets.inputs.resolve import resolve_inputs
 from msimg_cli.datasets.inputs.sheet_joining import with_labels
 from msimg_cli.datasets.inputs.sheets import to_sample
@@ -30,7 +31,7 @@ from msimg_cli.tables.table import Expected, SamplesInColumns, SamplesInRows
 
 Kind = Literal["raw", "inputs", "dataset", "model"]
 
-_OF_CONFIG = ("target", "threshold", "held_out", "format_version")
+_OF_CONFIG = ("learner", "target", "threshold", "held_out", "format_version")
 _OF_METRICS = ("protocol", "accuracy", "balanced_accuracy", "rmse", "mae", "r2", "coverage")
 
 
@@ -68,14 +69,22 @@ def _of_samples(given: Sequence[Sample]) -> Json:
 def _of_axes(binning: Binning) -> Json:
     long_lists = ("mz_points", "feature_names", "feature_mz", "feature_rt_s")
     settings = {key: value for key, value in binning.to_json().items() if key not in long_lists}
-    return {"axes": describe_axes(binning), "binning": settings}
+    channel = {"channel": binning.channel} if binning.channel else {}
+    return {"axes": describe_axes(binning), **channel, "binning": settings}
 
 
 def _of_dataset(path: Path) -> Json:
     dataset = open_dataset(path)
     samples = [entry.sample for entry in dataset.entries]
-    shape = {"shape": list(dataset.load(0).shape)}
-    return {"kind": dataset.kind, **_of_samples(samples), **shape, **_of_axes(dataset.binning)}
+    sections = {entry.sample.file for entry in dataset.entries if entry.pixel}
+    return {
+        "kind": dataset.kind,
+        **_of_samples(samples),
+        **({"imaging_sections": len(sections)} if sections else {}),
+        "shape": list(dataset.load(0).shape),
+        **_of_axes(dataset.binning),
+        "format_version": read_json(path / DATASET_FOLDER.marker)["format_version"],
+    }
 
 
 def _of_model(name: str) -> Json:
@@ -85,12 +94,14 @@ def _of_model(name: str) -> Json:
         {"model": m["classifier"]["name"], "representation": m["preparation"]["name"], "share": m["share"]}
         for m in model.config["members"]
     ]
+    parent = model.config["lineage"][-1].get("from") if model.config["lineage"] else None
     return {
         "kind": "model" if model.config["members"][0]["onnx"] else "pretrained trunk, for `msimg transfer`",
         "classes": model.classes,
         "members": members,
         **{key: model.config[key] for key in _OF_CONFIG if model.config.get(key)},
         **{key: metrics[key] for key in _OF_METRICS if key in metrics},
+        **({"adapted_from": parent} if parent else {}),
         "findings": model.config.get("findings") or [one["kind"] for one in metrics.get("findings", [])],
         "lineage": [stage["dataset"] for stage in model.config["lineage"]],
         **_of_axes(model.binning),
@@ -156,6 +167,12 @@ def _of_inputs(name: str, reader: str | None, channel: str | None) -> Json:
         **(_of_features(tables) if file and tables else {}),
         "problems": [source.message for source in sources if isinstance(source, BadInput)],
     }
+
+
+def regions_of(path: Path, mask: Path, options: MaskOptions) -> Json:
+    """How many of a section's pixels each of the mask's classes has."""
+    counts = Counter(mask_labels(mask, Section.read(path, options.reader, options.channel), options.scale))
+    return {"pixels_outside_regions": counts.pop("", 0), "pixels_in_regions": dict(sorted(counts.items()))}
 
 
 def describe(name: str, kind: Kind, reader: str | None, channel: str | None = None) -> Json:

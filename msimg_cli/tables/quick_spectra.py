@@ -1,4 +1,4 @@
-"""The quick way to read most text spectra: a few lines of words, then pairs of numbers and nothing else."""
+"""The quick way to read most text spectra: a few lines of words, then numbers and nothing else."""
 
 import re
 from collections.abc import Sequence
@@ -11,8 +11,15 @@ from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.limits import MAX_MZ
 from msimg_cli.tables.numbers import DECIMAL, decimal_mark, parse_block
 from msimg_cli.tables.rows import SPACES, split_rows
-from msimg_cli.tables.spectrum import mz_position, oriented, two_columns, two_names
-from msimg_cli.tables.table import Spectrum
+from msimg_cli.tables.spectrum import (
+    may_list_many_spectra,
+    mz_position,
+    named_positions,
+    oriented,
+    two_columns,
+    two_names,
+)
+from msimg_cli.tables.table import Spectrum, Table
 
 _POINT = DECIMAL.replace("[.,]", r"\.")
 _PAIR = rf"{_POINT} *(?P<comma>,) *{_POINT}|{DECIMAL} *[\t; ] *{DECIMAL}"
@@ -50,7 +57,9 @@ def _plain_start(above: str, delimiter: str) -> PlainStart | None:
         return None
 
 
-def _parse(bodies: Sequence[str], delimiter: str) -> np.ndarray | None:
+def _parse(
+    bodies: Sequence[str], delimiter: str, columns: Sequence[int] = (0, 1), width: int = 2
+) -> np.ndarray | None:
     """The points of all `bodies`, with the point (-1, -1) between each two."""
     try:
         marks = {"."} if delimiter == "," else {decimal_mark(body, delimiter) for body in bodies} - {None}
@@ -59,8 +68,11 @@ def _parse(bodies: Sequence[str], delimiter: str) -> np.ndarray | None:
     if len(marks) > 1:
         return None
     text = f"\n-1{delimiter}-1\n".join(body.rstrip("\r\n") for body in bodies)
-    block = parse_block(text, delimiter, next(iter(marks), None), 2)
-    return block if block is not None and np.isfinite(block).all() else None
+    block = parse_block(text, delimiter, next(iter(marks), None), width)
+    if block is None:
+        return None
+    points = block if width == 2 else block[:, columns]
+    return points if np.isfinite(points).all() else None
 
 
 def read_plain_spectrum(text: str) -> tuple[np.ndarray, np.ndarray] | None:
@@ -69,6 +81,18 @@ def read_plain_spectrum(text: str) -> tuple[np.ndarray, np.ndarray] | None:
     if start is None or (block := _parse([text[start.offset :]], start.delimiter)) is None:
         return None
     return oriented(block[:, 0], block[:, 1], start.names)
+
+
+def read_plain_peak_list(text: str, table: Table, first: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """The same for a list with further columns of numbers, whose first point is `table.head[first]`."""
+    if not 0 < first < len(table.head) or table.head[first].width < 3:
+        return None
+    names, point = table.head[first - 1].cells, table.head[first]
+    if point.width != len(names) or may_list_many_spectra(names) or not (columns := named_positions(names)):
+        return None
+    body = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", point.number - 1)[-1]
+    block = _parse([body], point.delimiter, columns, point.span)
+    return None if block is None else oriented(block[:, 0], block[:, 1], [names[n] for n in columns])
 
 
 def read_plain_spectra(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:

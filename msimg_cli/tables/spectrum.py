@@ -23,9 +23,8 @@ _MOST_PEAK_LIST_COLUMNS = 40
 
 
 def _is_point(row: Row) -> bool:
-    return (
-        row.width <= 3 and len(filled := list(filter(None, row.cells))) == 2 and all(map(is_number, filled))
-    )
+    filled = list(filter(None, row.cells)) if row.width <= 3 else []
+    return len(filled) == 2 and all(map(is_number, filled))
 
 
 def _is_numbers(row: Row) -> bool:
@@ -105,7 +104,7 @@ def read_spectrum(table: Table, first: int) -> tuple[np.ndarray, np.ndarray]:
     if not rows:
         raise MsimgError("it has a header but no points; export it again")
     names = above.cells if above else []
-    positions = _named_positions(names) if len(names) > 2 and rows[0].width > 2 else None
+    positions = named_positions(names) if len(names) > 2 and rows[0].width > 2 else None
     is_of_run = bool(positions) and any(map(is_rt_name, names))  # then its m/z may start again
     if positions:
         width, names = len(names), [names[position] for position in positions]
@@ -134,7 +133,7 @@ def read_spectrum(table: Table, first: int) -> tuple[np.ndarray, np.ndarray]:
     return (values[0], values[1]) if is_of_run else oriented(values[0], values[1], names)
 
 
-def _named_positions(names: Sequence[str]) -> list[int] | None:
+def named_positions(names: Sequence[str]) -> list[int] | None:
     """The m/z and intensity of a peak list that has further columns."""
     mz = [position for position, name in enumerate(names) if is_mz_name(name)]
     intensity = [n for n, name in enumerate(names) if is_intensity_name(name) and "%" not in name]
@@ -146,6 +145,10 @@ def _named_positions(names: Sequence[str]) -> list[int] | None:
     mz.sort(key=lambda position: not re.search(r"m\W?z|/", names[position].lower()))
     intensity.sort(key=lambda position: [word in key(names[position]) for word in ("rel", "area", "maxo")])
     return [mz[0], intensity[0]] if mz and intensity else None
+
+
+def may_list_many_spectra(names: Sequence[str]) -> bool:
+    return any(key(name) in _OF_MANY_SPECTRA or is_rt_name(name) for name in names)
 
 
 def _check_single(names: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

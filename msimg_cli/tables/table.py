@@ -144,9 +144,8 @@ class Header:
 
     @cached_property
     def _sampled(self) -> list[Row]:
-        return [row for row in self.below if not (_is_title(row.first) or self._is_remark(row))][
-            :_SAMPLED_ROWS
-        ]
+        rows = (row for row in self.below if not (_is_title(row.first) or self._is_remark(row)))
+        return list(islice(rows, _SAMPLED_ROWS))
 
     def column(self, position: int) -> list[str]:
         """The first cells of a column, without those in rows of facts."""

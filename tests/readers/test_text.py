@@ -129,3 +129,19 @@ def test_small_inputs_import_nothing_heavy(tmp_path):
     imported = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
     assert "msimg_cli.readers.text" in imported
     assert not {"numba", "scipy", "python_calamine", "isal", "rich"} & set(imported)
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "mark", "end"), [(",", ".", "\n"), (";", ",", ";\r\n"), ("\t", ".", "\r")]
+)
+def test_a_peak_list_of_numbers_is_read_as_one_block(tmp_path, monkeypatch, delimiter, mark, end):
+    rows = [
+        ["Scan 5"],
+        [],
+        ["#", "m/z", "Res", "I %", "I"],
+        *([n, 100.25 + n, 9, 1.5, 7 * n] for n in range(300)),
+    ]
+    text = "".join(delimiter.join(map(str, row)).replace(".", mark) + end for row in rows)
+    (tmp_path / "a.csv").write_bytes(text.encode())
+    monkeypatch.setattr("msimg_cli.readers.text.read_spectrum", None)
+    assert points(tmp_path / "a.csv") == ([100.25 + n for n in range(300)], [7 * n for n in range(300)])

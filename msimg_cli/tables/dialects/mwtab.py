@@ -14,7 +14,8 @@ from msimg_cli.tables.text import held_whole
 
 
 def layout(table: Table) -> SamplesInColumns | None:
-    if not any(key(row.first).startswith("metabolomicsworkbench") and "#" in row.first for row in table.head):
+    comments = (row for row in table.head[:30] if "#" in row.text[:3])
+    if not any(key(row.first).startswith("metabolomicsworkbench") for row in comments):
         return None
     rows = held_whole(table.rows())
     data = [row for row in _section(rows, "msmetabolitedata") if key(row.first) != "factors"]
