@@ -23,6 +23,7 @@ from msimg_cli.system import console
 from msimg_cli.system.csv_files import as_text_cell
 from msimg_cli.system.errors import MsimgError, UsageError
 from msimg_cli.system.outputs import output_file
+from msimg_cli.system.paths import real_path
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 Features = tuple[list[str], Iterator[np.ndarray]]  # the columns' names, and each sample's values
@@ -123,7 +124,7 @@ def export_table(
     targets = [target, *filter(None, [facts_target])]
     if any(path.suffix.lower() not in _SEPARATORS for path in targets):
         raise UsageError("a table's name must end in .csv, .tsv or .txt")
-    if facts_target and facts_target.resolve() == target.resolve():
+    if facts_target and real_path(facts_target) == real_path(target):
         raise UsageError("--facts needs another name than -o")
     if dataset.kind == "tensors":
         raise MsimgError(f"{dataset.path}: holds patches, which make no table; export the dataset of runs")

@@ -10,7 +10,7 @@ from msimg_cli.datasets.inputs.sources import BadInput, RawFile
 from msimg_cli.datasets.layout import DATASET_FOLDER
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.readers.choose import is_raw, is_vendor, vendor_advice
-from msimg_cli.system.paths import unlimited
+from msimg_cli.system.paths import real_path, unlimited
 from msimg_cli.tables.table import is_table
 
 _OUR_OUTPUTS = (DATASET_FOLDER.marker, "metrics.json")
@@ -34,7 +34,7 @@ def is_fid(path: Path) -> bool:
 
 def walk(folder: Path) -> Iterator[Path]:
     """What may be a sample under `folder`: a reader's files, tables, and vendors' files and folders."""
-    return _walk(folder, (os.path.realpath(folder),))
+    return _walk(folder, (str(real_path(folder)),))
 
 
 def _walk(folder: Path, trail: tuple[str, ...]) -> Iterator[Path]:
@@ -55,7 +55,7 @@ def _walk(folder: Path, trail: tuple[str, ...]) -> Iterator[Path]:
         else:
             # Windows' junctions are links that `is_symlink` does not know.
             linked = entries[name].is_symlink() or os.name == "nt"
-            real = os.path.realpath(path) if linked else f"{trail[-1]}{os.sep}{name}"
+            real = str(real_path(path)) if linked else f"{trail[-1]}{os.sep}{name}"
             if real not in trail:
                 yield from _walk(path, (*trail, real))
 
