@@ -174,6 +174,9 @@ def _build(
     entries = _entries(outcomes, origins)
     if growth:
         entries = growth.merge(entries, [sample for sample, _ in failures])[0]
+        gone = set(growth.earlier.ids) - {entry.sample.id for entry in [*kept, *entries]}
+        if request.labelling.exclude and gone:
+            console.note(f"no longer in the dataset: {console.some(sorted(gone))}")
     if growth and kept:
         console.note(
             f"kept {len(kept):,} earlier samples that these inputs do not give; --force starts afresh"

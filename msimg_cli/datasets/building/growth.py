@@ -8,7 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,13 @@ from msimg_cli.datasets.inputs.labelling import Labelling, check_spelling
 from msimg_cli.datasets.inputs.resolve import Origins
 from msimg_cli.datasets.layout import Entry
 from msimg_cli.datasets.samples import Sample
+from msimg_cli.readers.choose import stem
 from msimg_cli.system.console import some
 from msimg_cli.system.errors import MsimgError
 
 _AFRESH = "--force bins only these inputs"
+_UNNAMED = "unknown"  # in place of the path of a sheet
+_FACTS = "group", "batch", "split"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,13 @@ class Growth:
     def refusal(self, cause: str) -> MsimgError:
         return MsimgError(f"{self.earlier.path}: left as it was, because {cause}")
 
+    @cached_property
+    def _entries(self) -> Sequence[Entry]:
+        """Format 1 does not name its sheets, but the facts of a sample show that it had one."""
+        if self.earlier.asked is not None:
+            return self.earlier.entries
+        return [replace(e, sheet=_UNNAMED * _shows_a_sheet(e.sample)) for e in self.earlier.entries]
+
     def _relabelled(self, entry: Entry) -> Entry | None:
         """A rule is applied to the label as it was first given, so that repeating it changes nothing."""
         rules, label = self.labelling.relabel, entry.sample.label
@@ -43,24 +53,30 @@ class Growth:
         new = rules.get(given, rules.get(label, label))
         if {given, label, new} & self.labelling.exclude:
             return None
+        if new != label and label in rules.values():
+            raise self.refusal(
+                f"--relabel would also turn its earlier {label!r} samples into {new!r}; if that is meant, "
+                "give their sheet or folder too, and if not, correct the new labels in their sheet"
+            )
         return replace(entry, sample=replace(entry.sample, label=new), given_label=given * (new != given))
 
-    def _updated(self, old: Entry, new: Entry) -> Entry | None:
-        """A file or table that is now given without a sheet keeps what the sheet said of it."""
-        if new.sheet or not (old.sheet or self.earlier.asked is None):  # format 1 does not name its sheets
+    def _updated(self, old: Entry, new: Entry, is_row: bool) -> Entry | None:
+        """A file, or a row of a table, that is now given without a sheet keeps what the sheet said of it."""
+        if new.sheet or not old.sheet:
             return new
-        if (kept := self._relabelled(old)) is None:
-            return None if old.sheet else new
-        was, now = kept.sample, new.sample
-        # Moving a file to another class's folder relabels it.
-        is_newer = now.label and (identity(was.file) != identity(now.file) or not old.sheet)
-        labelled = new if is_newer else kept
-        facts: dict[str, Any] = {
-            name: was.column(name) or now.column(name) for name in ("group", "batch", "split")
-        }
+        was, now = old.sample, new.sample
+        # What seemed to be a sheet's may have been the table's own, and then the table has the last word.
+        table_leads = is_row and old.sheet == _UNNAMED
+        is_moved = not is_row and identity(was.file) != identity(now.file)
+        is_in_other_class = is_moved and f"/{new.given_label or now.label}/" not in Path(was.file).as_posix()
+        labelled = new if now.label and (table_leads or is_in_other_class) else self._relabelled(old)
+        if labelled is None:
+            return None
+        first, second = (now, was) if table_leads else (was, now)
+        facts: dict[str, Any] = {name: first.column(name) or second.column(name) for name in _FACTS}
         sample = replace(
             now,
-            id=was.id if old.sheet and old.sample.id != Path(was.file).name.partition(".")[0] else now.id,
+            id=now.id if was.id == stem(Path(was.file)) else was.id,
             label=labelled.sample.label,
             columns={**was.columns, **now.columns},
             **facts,
@@ -69,12 +85,14 @@ class Growth:
 
     def merge(self, new: Sequence[Entry], failed: Sequence[Sample]) -> tuple[list[Entry], list[Entry]]:
         """The `new` entries with what they inherit, and the earlier ones that stay beside them."""
-        old, where = self.earlier.entries, cache(identity)
+        old, where = self._entries, cache(identity)
         successors = _successors(old, new, self.origins.tables, where)
         self._check_tables([(old[at], new[own]) for at, own in successors.items()], where)
         updated: list[Entry | None] = list(new)
         for at, own in successors.items():
-            updated[own] = self._updated(old[at], new[own])
+            updated[own] = self._updated(
+                old[at], new[own], where(new[own].sample.file) in self.origins.tables
+            )
 
         sheets_of_file = {(where(e.sample.file), e.sheet) for e in new}
         raw_files = {file for file, _ in sheets_of_file} - self.origins.tables
@@ -128,6 +146,10 @@ class Growth:
         """Earlier samples in their places, then the new ones."""
         place = {name: number for number, name in enumerate(self.earlier.ids)}
         return sorted(entries, key=lambda entry: place.get(entry.sample.id, len(place)))
+
+
+def _shows_a_sheet(sample: Sample) -> bool:
+    return any(map(sample.column, _FACTS)) or bool(sample.columns) or stem(Path(sample.file)) not in sample.id
 
 
 def _successors(

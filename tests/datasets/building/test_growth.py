@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from builders.mzml import write_mzml
 from builders.processes import contents
 from builders.scans import Scan, random_scans
 from msimg_cli import cli, open_dataset
+from msimg_cli.datasets.layout import write_entries
 from msimg_cli.system.csv_files import write_csv
 
 STORED = Path(__file__).parents[2] / "stored/version-1"
@@ -170,15 +172,35 @@ def test_swapped_labels_do_not_swap_back(msimg, cohort):
     assert labels() == {"one": "b", "two": "b", "three": "a", "four": "a", "five": "a"}
 
 
+def as_format_1():
+    """That format did not record sheets, first labels, or the options that were given."""
+    Path("data/dataset.json").write_text(Path("data/dataset.json").read_text().replace('"asked"', '"_"'))
+    dataset = open_dataset("data")
+    write_entries(dataset.path, [replace(entry, sheet="", given_label="") for entry in dataset.entries])
+
+
+def test_a_swap_is_not_applied_to_earlier_samples_on_a_guess(msimg, cohort):
+    swap = "--relabel", "a=b", "--relabel", "b=a"
+    msimg("bin", "raw", "-o", "data", *swap)
+    as_format_1()
+    assert "also turn its earlier" in msimg("bin", "later", "-o", "data", *swap, status=1).err
+    msimg("bin", "raw", "later", "-o", "data", *swap)
+    assert labels() == {"one": "b", "two": "b", "three": "a", "four": "a", "five": "a"}
+
+
 def test_a_sample_that_is_now_excluded_goes(msimg, cohort):
     msimg("bin", sheet(one="a", two="a", three="b"), "-o", "data")
     msimg("bin", sheet(one="a", two="bad", three="b"), "-o", "data", "--exclude", "bad")
     assert labels() == {"one": "a", "three": "b"}
 
 
-def test_binning_the_folder_keeps_what_the_sheet_said(msimg, cohort):
+@pytest.mark.parametrize("is_format_1", [False, True])
+def test_binning_the_folder_keeps_what_the_sheet_said(msimg, cohort, is_format_1):
     msimg("bin", sheet(one="x", two="y", three="x"), "-o", "data")
+    if is_format_1:
+        as_format_1()
     msimg("bin", "raw", "-o", "data")
+    msimg("bin", Path("raw").rename("archive"), "-o", "data")
     assert labels() == {"one": "x", "two": "y", "three": "x", "four": "b"}
     assert {entry.sample.group for entry in open_dataset("data").entries} == {"p-one", "p-two", "p-three", ""}
 
