@@ -40,17 +40,17 @@ def _root(
     """From raw mass-spectrometry files to a classifier you can trust. Start with `msimg demo`."""
 
 
+def _unlimited(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unlimited(name, one) for one in value]
+    if isinstance(value, Path):
+        return unlimited_if_long(value)
+    return unlimited_argument(value) if value and name in ("inputs", "path", "dataset") else value
+
+
 def _with_long_paths(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `command` its long paths and inputs in the form that Windows accepts."""
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        given |= {name: unlimited_if_long(value) for name, value in given.items() if isinstance(value, Path)}
-        if given.get("inputs"):
-            given["inputs"] = list(map(unlimited_argument, given["inputs"]))
-        command(**given)
-
-    return run
+    """Give `command` its long paths in the form that Windows accepts."""
+    return wraps(command)(lambda **given: command(**{name: _unlimited(name, given[name]) for name in given}))
 
 
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:

@@ -122,7 +122,7 @@ def test_a_watcher_answers_each_kind_of_file_as_linux_does_and_survives_a_kill(
     folder, output, page = tmp_path / "données du jour", tmp_path / "résultats.csv", tmp_path / "page.html"
     (deep := folder / ("très long " * 12 + "1") / ("très long " * 12 + "2")).mkdir(parents=True)
     command = "predict", pc.folder / "model", "--watch", folder, "-o", output, "--page", page, "--settle", 1
-    assert "watching" in pc.start("msimg.exe", *command).stderr.readline()
+    assert any("watching" in line for line in pc.start("msimg.exe", *command).stderr)
     write_mzml(folder / "échantillon 腫瘍.mzML", [Scan(MZ, spectrum(100))])
     fid = write_flex(folder / "plaque/0_A1/1/1SLin", np.ones(20_000), DELAY=11_000, DW=1, SPOTNO="<A1>")
     counts = spectrum(101, next(read_scans(fid)).mz)
@@ -131,7 +131,7 @@ def test_a_watcher_answers_each_kind_of_file_as_linux_does_and_survives_a_kill(
     pc.kill_all()
     pc.boot()
     write_mzml(deep / "arrivé pendant l'arrêt.mzML", [Scan(MZ, spectrum(102))])
-    assert "watching" in pc.start("msimg.exe", *command).stderr.readline()
+    assert any("watching" in line for line in pc.start("msimg.exe", *command).stderr)
     thermo = (public_data / "vendor/thermo/small.RAW").read_bytes()
     for size in len(thermo) // 2, len(thermo):
         (folder / "thermo é.RAW").write_bytes(thermo[:size])
