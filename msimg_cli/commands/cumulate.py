@@ -32,6 +32,11 @@ def run(
     backbone: options.SourceBackbone = None,
     head: options.NewHead = "ridge",
     representation: options.Representation = None,
+    positive: options.Positive = None,
+    sensitivity: options.Sensitivity = None,
+    specificity: options.Specificity = None,
+    prevalence: options.Prevalence = None,
+    new_subjects: options.NewSubjects = False,
     protocol: options.Protocol = None,
     folds: options.Folds = 5,
     repeats: options.Repeats = 10,
@@ -54,26 +59,27 @@ def run(
     """Train one trunk through several datasets in turn, then a head on the last."""
     if len(datasets) < 2 and not source:
         raise UsageError("give two datasets or more, or --from MODEL; `msimg train` learns from a single one")
-    from msimg_cli import plugins
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.evaluation.result import Plan
+    from msimg_cli.evaluation.settling import settle
     from msimg_cli.reports.terminal import print_summary
     from msimg_cli.system import parallel
-    from msimg_cli.training.networks.settings import NetworkSettings
+    from msimg_cli.training.networks.settings import Freeze, NetworkSettings
+    from msimg_cli.training.transfer.choice import descends, learner_on
     from msimg_cli.training.transfer.cumulative import Cumulation, cumulate
-    from msimg_cli.training.transfer.learner import TransferLearner
     from msimg_cli.training.transfer.trunks import open_trunk
 
+    plan = Plan(
+        *(protocol, folds, repeats, seed, ignore_groups, group_by, permutations),
+        *(None, positive, sensitivity, specificity, prevalence),
+    )
     parallel.configure(jobs, cluster)
-    *earlier, target = map(open_dataset, datasets)
-    trunk = open_trunk(source or "untrained:", backbone, seed)
-    learner = TransferLearner(
-        trunk,
-        "all" if scenario == "A" else "all-but-last",
-        representation and plugins.canonical_name("representations", representation),
-        trunk.options(patches, patch_size, rank_by, align),
-        NetworkSettings(head, epochs, batch_size, learning_rate, device),
-    ).suited_to(target)
-    plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
-    cumulation = Cumulation(earlier, target, learner, plan, compare)
+    settings = NetworkSettings(head, epochs, batch_size, learning_rate, device)
+    freeze: Freeze = "all" if scenario == "A" else "all-but-last"
+    *earlier, last = map(open_dataset, datasets)
+    target = settle(last, plan)
+    trunk = open_trunk(source or "untrained:", backbone, seed, descends(freeze, settings))
+    chosen = trunk.options(patches, patch_size, rank_by, align)
+    learner = learner_on(trunk, freeze, representation, chosen, settings, target)
+    cumulation = Cumulation(earlier, target, learner, plan, compare, new_subjects)
     print_summary(cumulate(cumulation, output, force, options.command_line(context)))

@@ -21,6 +21,11 @@ def run(
     backbone: options.SourceBackbone = None,
     head: options.NewHead = "ridge",
     representation: options.Representation = None,
+    positive: options.Positive = None,
+    sensitivity: options.Sensitivity = None,
+    specificity: options.Specificity = None,
+    prevalence: options.Prevalence = None,
+    new_subjects: options.NewSubjects = False,
     protocol: options.Protocol = None,
     folds: options.Folds = 5,
     repeats: options.Repeats = 10,
@@ -40,30 +45,32 @@ def run(
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
 ) -> None:
-    """Train a new head on the trunk of a trained network, for any classes and any m/z axis."""
-    from msimg_cli import plugins
+    """Learn a dataset with pretrained weights, for any classes and any m/z axis."""
+    import numpy as np
+
     from msimg_cli.datasets.dataset import open_dataset
     from msimg_cli.evaluation.result import Plan
+    from msimg_cli.evaluation.settling import settle
     from msimg_cli.reports.terminal import print_summary
     from msimg_cli.system import parallel
     from msimg_cli.training.job import Job, train_model
     from msimg_cli.training.networks.settings import NetworkSettings
-    from msimg_cli.training.transfer.learner import TransferLearner
-    from msimg_cli.training.transfer.trunks import open_trunk
+    from msimg_cli.training.transfer.choice import descends, learner_on
+    from msimg_cli.training.transfer.trunks import open_trunk, seen_subjects
 
-    parallel.configure(jobs, cluster)
-    samples, trunk = open_dataset(dataset), open_trunk(source, backbone, seed)
-    learner = TransferLearner(
-        trunk,
-        freeze,
-        representation and plugins.canonical_name("representations", representation),
-        trunk.options(patches, patch_size, rank_by, align),
-        NetworkSettings(head, epochs, batch_size, learning_rate, device),
-    ).suited_to(samples)
-    if (epochs or batch_size or learning_rate) and not learner.descends:
-        note("a ridge head on a frozen trunk is solved, not trained: --epochs and the like have no effect")
-    plan = Plan(protocol, folds, repeats, seed, ignore_groups, group_by, permutations)
-    command = options.command_line(context)
-    print_summary(
-        train_model(Job(samples, learner, plan, output, force, command, trunk.lineage, trunk.trained_on))
+    plan = Plan(
+        *(protocol, folds, repeats, seed, ignore_groups, group_by, permutations),
+        *(None, positive, sensitivity, specificity, prevalence),
     )
+    parallel.configure(jobs, cluster)
+    settings = NetworkSettings(head, epochs, batch_size, learning_rate, device)
+    target = settle(open_dataset(dataset), plan)
+    trunk = open_trunk(source, backbone, seed, descends(freeze, settings))
+    chosen = trunk.options(patches, patch_size, rank_by, align)
+    learner = learner_on(trunk, freeze, representation, chosen, settings, target)
+    if (epochs or batch_size or learning_rate) and not descends(freeze, learner.settings):
+        note("this head is solved, not trained: --epochs and the like have no effect")
+    unscored = np.union1d(trunk.trained_on, seen_subjects(None if new_subjects else trunk.folder, target))
+    command = options.command_line(context)
+    job = Job(target, learner, plan, output, force, command, trunk.lineage, unscored, earlier=trunk.folder)
+    print_summary(train_model(job))

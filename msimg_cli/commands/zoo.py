@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from msimg_cli.commands.options import Device, Epochs, Force, Jobs, ModelName, Seed
+from msimg_cli.system.errors import UsageError
 
 app = Typer(help="List, download, publish and build models.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -72,14 +73,20 @@ def push(
 @app.command()
 def build(
     recipe: Annotated[
-        Literal["cumulative", "rat-brain"],
+        Literal["fewshot", "cumulative", "rat-brain"],
         Argument(
-            metavar="RECIPE", help="cumulative, or rat-brain, which also builds scenario-a and scenario-b."
+            metavar="RECIPE",
+            help="fewshot builds the weights named cumulative, from simulations. cumulative with DATA builds "
+            "cumulative-BACKBONE. rat-brain also builds scenario-a and scenario-b.",
         ),
     ],
-    data: Annotated[Path, Argument(metavar="DATA", help="The folder of the recipe's public data.")],
     output: Annotated[Path, Option("-o", "--output", metavar="FOLDER", help="The folder to write.")],
-    backbone: Annotated[Literal["lecun", "lenet", "vgg9"], Option(help="The network.")] = "lenet",
+    data: Annotated[
+        Path | None, Argument(metavar="[DATA]", help="The folder of the recipe's public data.")
+    ] = None,
+    backbone: Annotated[
+        Literal["lecun", "lenet", "vgg9"] | None, Option(help="The network. Default: lenet.")
+    ] = None,
     bins: Annotated[
         int | None, Option(min=16, metavar="N", help="Bins of a raw spectrum. Default: the recipe's.")
     ] = None,
@@ -89,12 +96,20 @@ def build(
     jobs: Jobs = None,
     force: Force = False,
 ) -> None:
-    """Train models of the built-in catalogue from their public data."""
+    """Train models of the built-in catalogue again."""
+    is_simulated = recipe == "fewshot" or (recipe == "cumulative" and not (data or backbone or bins))
+    if is_simulated and (data or backbone or bins):
+        raise UsageError("fewshot learns from simulations: leave out DATA, --backbone and --bins")
+    if not (is_simulated or data):
+        raise UsageError(f"{recipe} needs DATA, the folder of its public data")
     from msimg_cli.system import console, parallel
-    from msimg_recipes import cumulative, rat_brain
+    from msimg_recipes import cumulative, fewshot, rat_brain
     from msimg_recipes.building import Build
 
     parallel.configure(jobs)
-    build_models = cumulative.build_models if recipe == "cumulative" else rat_brain.build_models
-    build_models(data, output, Build(backbone, bins, epochs, device, seed), force)
+    settings = Build(backbone or "lenet", bins, epochs, device, seed)
+    if data:
+        (cumulative if recipe == "cumulative" else rat_brain).build_models(data, output, settings, force)
+    else:
+        fewshot.build_models(output, settings, force)
     console.result(str(output))

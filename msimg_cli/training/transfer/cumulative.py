@@ -1,6 +1,7 @@
 """Cumulative learning: a chain of datasets, then a head on the last; and what the trunk still knows."""
 
 import shutil
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,20 +9,23 @@ from pathlib import Path
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.evaluation.folds import TEST_FRACTION, classes_of, declared_test_part, plan_folds, regrouped
+from msimg_cli.datasets.subsampling import thinned
+from msimg_cli.evaluation.folds import TEST_FRACTION, classes_of, declared_test_part, plan_folds
 from msimg_cli.evaluation.learner import Learner, Task
 from msimg_cli.evaluation.loop import evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Evaluation, Plan, Scored
+from msimg_cli.evaluation.settling import Settled, settle
 from msimg_cli.evaluation.splits import split_off
+from msimg_cli.evaluation.subjects import write_subjects
 from msimg_cli.models.model import MODEL_FOLDER, STAGES
 from msimg_cli.system.console import note, warn
 from msimg_cli.system.json_files import Json
 from msimg_cli.system.outputs import output_folder
 from msimg_cli.training.job import Job, job_key, train_into
-from msimg_cli.training.transfer.learner import TransferLearner
+from msimg_cli.training.transfer.choice import TrunkLearner
 from msimg_cli.training.transfer.stages import learnt_from, stage_trunk, train_chain
-from msimg_cli.training.transfer.trunks import Trunk, read_trunk, untrained_trunk
+from msimg_cli.training.transfer.trunks import Trunk, read_trunk, seen_subjects, untrained_trunk
 
 _SCRATCH = "comparison"
 _PROBE_SAMPLES = 1000  # of a stage, on which the head that measures retention is solved
@@ -30,10 +34,11 @@ _PROBE_SAMPLES = 1000  # of a stage, on which the head that measures retention i
 @dataclass(frozen=True)
 class Cumulation:
     earlier: Sequence[Dataset]
-    target: Dataset
-    learner: TransferLearner  # of the target; its trunk is the one that the chain starts from
+    target: Settled
+    learner: TrunkLearner  # of the target; its trunk is the one that the chain starts from
     plan: Plan
     compare: bool = False
+    new_subjects: bool = False  # whether equal group names in two datasets are other subjects
 
 
 @dataclass(frozen=True)
@@ -60,28 +65,35 @@ def _set_aside(dataset: Dataset, elsewhere: np.ndarray, plan: Plan) -> _Stage:
     return _Stage(dataset.subset(training), dataset.subset(held))
 
 
-def _plan_stages(cumulation: Cumulation) -> list[_Stage]:
-    """Refuse now, and not after hours of stages, whatever would stop a later one."""
+def _plan_stages(cumulation: Cumulation) -> tuple[list[_Stage], np.ndarray]:
+    """The stages, and the digests that cannot score the target. Whatever would stop a stage is refused now."""
     learner, plan, target = cumulation.learner, cumulation.plan, cumulation.target
+    earlier = [
+        settle(dataset, Plan("external", ignore_groups=plan.ignore_groups)) for dataset in cumulation.earlier
+    ]
     stages = []
-    for position, dataset in enumerate(cumulation.earlier):
-        others = [*cumulation.earlier[:position], *cumulation.earlier[position + 1 :], target]
+    for position, dataset in enumerate(earlier):
+        others = [*earlier[:position], *earlier[position + 1 :], target]
         elsewhere = np.concatenate([learner.trunk.trained_on, *map(learnt_from, others)])
         stages.append(_set_aside(dataset, elsewhere, plan))
-        _warn_of_shared_subjects(dataset, target)
-    for dataset in [*cumulation.earlier, target]:
+    for dataset in [*earlier, target]:
         learner.check(dataset)
-    inherited = np.concatenate([learner.trunk.trained_on, *(learnt_from(stage.training) for stage in stages)])
-    plan_folds(regrouped(target, plan), plan, classes_of(target), inherited)
-    return stages
+    unscored = [learner.trunk.trained_on, *(learnt_from(stage.training) for stage in stages)]
+    if not cumulation.new_subjects:
+        with tempfile.TemporaryDirectory() as scratch:
+            known = learner.trunk.folder
+            for stage in stages:
+                _warn_of_shared_subjects(stage.training, target)
+                write_subjects(Path(scratch), settle(stage.training, plan), known)
+                known = Path(scratch)
+            unscored.append(seen_subjects(known, target))
+    plan_folds(target, plan, classes_of(target), np.concatenate(unscored))
+    return stages, np.unique(np.concatenate(unscored))
 
 
 def _warn_of_shared_subjects(earlier: Dataset, target: Dataset) -> None:
-    """Content cannot show that two different spectra are of one patient; names can only suggest it."""
-    names = [
-        {(entry.sample.group or entry.sample.id, entry.sample.label) for entry in dataset.entries}
-        for dataset in (earlier, target)
-    ]
+    """Without groups, equal sample names only suggest equal subjects: they may be mere row numbers."""
+    names = [set(zip(dataset.ids, dataset.labels, strict=True)) for dataset in (earlier, target)]
     if len(names[0] & names[1]) > len(names[1]) / 2:
         warn(
             f"{earlier.path.name} and {target.path.name} share most of their names and labels; "
@@ -94,24 +106,17 @@ def _scores(scored: Scored) -> Json:
     return {name: metrics[name] for name in ("accuracy", "balanced_accuracy", "intervals", "n_samples")}
 
 
-def _probe(stage: _Stage, learner: TransferLearner, seed: int, work: Path) -> Json:
+def _probe(stage: _Stage, learner: TrunkLearner, seed: int, work: Path) -> Json:
     """Score the stage's task under a new closed-form head on the learner's trunk."""
-    training, held = stage.training, stage.held
+    training, held = thinned(stage.training, _PROBE_SAMPLES, seed), stage.held
     classes = classes_of(training)
-    if len(training) > _PROBE_SAMPLES:
-        singles = np.arange(len(training))
-        share = _PROBE_SAMPLES / len(training)
-        training = training.subset(split_off(training.targets(classes), singles, 1 - share, seed)[0])
-    representation = learner.from_scratch(held).representation_for(held)
-    settings = replace(learner.settings, head="ridge")
-    probe = replace(learner, freeze="all", representation=representation, settings=settings)
     work.mkdir(parents=True, exist_ok=True)
-    fit = probe.fit(Task(training, classes, seed, f"retention of {held.path.name}", work))
+    fit = learner.probe(held).fit(Task(training, classes, seed, f"retention of {held.path.name}", work))
     folds, targets = np.ones(len(held), np.int64), held.targets(classes)
     return _scores(Scored(classes, held.entries, targets, held.groups, folds, fit.probabilities(held)))
 
 
-def _retention(stage: _Stage, left: TransferLearner, final: Trunk, seed: int, work: Path) -> Json:
+def _retention(stage: _Stage, left: TrunkLearner, final: Trunk, seed: int, work: Path) -> Json:
     """The stage's task on the trunk that the stage `left`, and on the final one."""
     before = after = None
     if len(stage.held):
@@ -123,12 +128,12 @@ def _retention(stage: _Stage, left: TransferLearner, final: Trunk, seed: int, wo
 
 def _comparison(cumulation: Cumulation, first: Trunk, job: Job, evaluation: Evaluation, work: Path) -> Json:
     """Every learner leaves the same samples unscored, and so gets the same folds."""
-    scratch = replace(cumulation.learner, trunk=first).from_scratch(job.dataset)
-    frozen = replace(cumulation.learner, freeze="all", representation=scratch.representation)
+    start = replace(cumulation.learner, trunk=first)
+    frozen = start.frozen(job.dataset)
     learners: dict[str, Learner] = {
-        "scratch": scratch,
+        "scratch": start.from_scratch(job.dataset),
         "untrained": replace(frozen, trunk=untrained_trunk(first.backbone, job.plan.seed)),
-        "transfer": replace(frozen, trunk=first),
+        "transfer": frozen,
     }
     scores = {}
     for name, learner in learners.items():
@@ -144,8 +149,8 @@ def _comparison(cumulation: Cumulation, first: Trunk, job: Job, evaluation: Eval
 def cumulate(cumulation: Cumulation, output: Path, force: bool = False, command: str = "") -> Json:
     """Write the target's model, with each stage's trunk under stages/, and return its metrics."""
     learner, plan, target = cumulation.learner, cumulation.plan, cumulation.target
-    stages = _plan_stages(cumulation)
-    identity = job_key(*cumulation.earlier, target, learner, plan, learner.trunk.trained_on)
+    stages, unscored = _plan_stages(cumulation)
+    identity = job_key(*cumulation.earlier, target, learner, plan, unscored)
     with output_folder(output, MODEL_FOLDER, force, identity) as folder:
         folders = train_chain(learner, [stage.training for stage in stages], folder / STAGES, plan.seed)
         trunks = [stage_trunk(stage) for stage in folders]
@@ -165,5 +170,7 @@ def cumulate(cumulation: Cumulation, output: Path, force: bool = False, command:
             return found
 
         final_learner = replace(learner, trunk=last)
-        job = Job(target, final_learner, plan, output, force, command, last.lineage, last.trained_on, extras)
+        job = Job(
+            target, final_learner, plan, output, force, command, last.lineage, unscored, extras, last.folder
+        )
         return train_into(folder, job)

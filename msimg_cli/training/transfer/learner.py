@@ -26,7 +26,7 @@ from msimg_cli.training.networks.training_schedule import train_network
 from msimg_cli.training.networks.weights import as_tensors, load_trunk
 from msimg_cli.training.transfer import ridge_head
 from msimg_cli.training.transfer.freezing import FrozenFeatures, freeze
-from msimg_cli.training.transfer.trunks import Trunk
+from msimg_cli.training.transfer.trunks import Trunk, trunk_weights
 
 _MOST_KEPT_BYTES = 8 << 30  # of frozen features; past it they are computed in each epoch
 _LAYERS_THAT_LEARN = {"all": "frozen", "all-but-last": "last convolution free", "none": "fine-tuned"}
@@ -63,6 +63,24 @@ class TransferLearner:
             note(f"over {ridge_head.MOST_SAMPLES:,} samples: training a compact head, not solving for ridge")
             return replace(self, settings=replace(self.settings, head="compact"))
         return self
+
+    def frozen(self, dataset: Dataset) -> "TransferLearner":
+        """With only a head to learn, on the input that this one would give `dataset`."""
+        return replace(
+            self, freeze="all", representation=self.from_scratch(dataset).representation_for(dataset)
+        )
+
+    def probe(self, dataset: Dataset) -> "TransferLearner":
+        """The quickest learner that shows what the trunk knows."""
+        return replace(self.frozen(dataset), settings=replace(self.settings, head="ridge"))
+
+    def fine_tuned(self, task: Task) -> Trunk:
+        """The trunk after all its layers have learnt `task` under a new head."""
+        settings = self.from_scratch(task.training).settings
+        [member] = replace(self, freeze="none", settings=settings).fit(task).members
+        state = member.classifier.state()
+        weights, shape = trunk_weights(state.arrays), tuple(state.settings["shape"])
+        return replace(self.trunk, weights=weights, shape=shape, representation=member.preparation.name)
 
     @property
     def descends(self) -> bool:

@@ -10,10 +10,13 @@ import numpy as np
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.folds import classes_of
 from msimg_cli.evaluation.learner import Task
+from msimg_cli.evaluation.result import Plan
+from msimg_cli.evaluation.settling import settle
+from msimg_cli.evaluation.subjects import write_subjects
 from msimg_cli.models.model import CONFIG
 from msimg_cli.system.console import note
 from msimg_cli.training.config import lineage_entry
-from msimg_cli.training.transfer.learner import TransferLearner
+from msimg_cli.training.transfer.choice import TrunkLearner
 from msimg_cli.training.transfer.trunks import Trunk, read_trunk, write_trunk
 
 
@@ -22,24 +25,25 @@ def learnt_from(dataset: Dataset) -> np.ndarray:
     return np.union1d(dataset.digests, dataset.chooser_digests)
 
 
-def _train_stage(learner: TransferLearner, dataset: Dataset, folder: Path, seed: int, title: str) -> None:
+def _train_stage(learner: TrunkLearner, dataset: Dataset, folder: Path, seed: int, title: str) -> None:
     start, work = learner.trunk, folder / "work"
     (work / "fit").mkdir(parents=True, exist_ok=True)
-    fit = learner.fit(Task(dataset, classes_of(dataset), seed, title, work / "fit"))
+    dataset = settle(dataset, Plan("external"))
+    trunk = learner.fine_tuned(Task(dataset, classes_of(dataset), seed, title, work / "fit"))
     name = f"{start.backbone} {'fine-tuned' if start.weights else 'from scratch'}"
     lineage = [*start.lineage, lineage_entry(dataset, name, len(dataset))]
-    write_trunk(folder, fit.members[0], dataset, lineage, np.union1d(start.trained_on, learnt_from(dataset)))
+    trained_on = np.union1d(start.trained_on, learnt_from(dataset))
+    write_subjects(folder, dataset, start.folder)
+    write_trunk(folder, replace(trunk, lineage=lineage, trained_on=trained_on), dataset)
 
 
 def train_chain(
-    learner: TransferLearner, datasets: Sequence[Dataset], folder: Path, seed: int = 0
+    learner: TrunkLearner, datasets: Sequence[Dataset], folder: Path, seed: int = 0
 ) -> list[Path]:
     """Fine-tune `learner.trunk` on every sample of each dataset, and return the folder of each stage.
 
     They lie in `folder`, and each is a trunk-only model. Called again, this goes on where it was stopped.
     """
-    head = "paper" if learner.settings.head == "paper" else "compact"
-    learner = replace(learner, freeze="none", settings=replace(learner.settings, head=head))
     stages = []
     for number, dataset in enumerate(datasets, 1):
         stage, title = folder / str(number), f"stage {number}/{len(datasets)}"

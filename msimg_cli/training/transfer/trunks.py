@@ -8,7 +8,8 @@ import numpy as np
 
 from msimg_cli import plugins
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.evaluation.learner import Member
+from msimg_cli.evaluation.settling import Settled
+from msimg_cli.evaluation.subjects import of_training_subjects
 from msimg_cli.models.hub.imagenet import imagenet_weights
 from msimg_cli.models.hub.resolve import resolve_model
 from msimg_cli.models.model import CONFIG, MEMBERS, STAGES, TRAINED_ON, Model
@@ -16,9 +17,11 @@ from msimg_cli.patches.settings import PatchSettings, Ranking
 from msimg_cli.plugins import RepresentationOptions, State
 from msimg_cli.steps.chain import state_key
 from msimg_cli.system.arrays import Arrays, read_arrays, write_arrays
+from msimg_cli.system.console import note
 from msimg_cli.system.errors import MsimgError, UsageError
 from msimg_cli.system.json_files import Json
 from msimg_cli.training.config import write_config
+from msimg_cli.training.pretrained.design import FEWSHOT, KINDS, untrained_weights
 
 DEFAULT_BACKBONE = "lenet"
 _PREFIX = "trunk."
@@ -29,12 +32,18 @@ _UNTRAINED, _IMAGENET, _ZOO = "untrained", "imagenet", "cumulative"
 class Trunk:
     name: str  # for people; never a path
     backbone: str
-    weights: Arrays = field(default_factory=dict)  # none if it is untrained
+    weights: Arrays = field(default_factory=dict)  # none if it is an untrained network
     seed: int = 0  # of an untrained trunk, which is then the same in every fold
     shape: tuple[int, ...] = ()  # of the input that it learnt from
     representation: str | None = None
     lineage: Sequence[Json] = ()
     trained_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # digests
+    folder: Path | None = None  # of the model that it was read from
+
+    def state(self) -> State:
+        """What `read_trunk` looks for in a member."""
+        settings = {"name": self.backbone, "backbone": self.backbone, "shape": list(self.shape)}
+        return State(settings, {_PREFIX + name: array for name, array in self.weights.items()})
 
     @property
     def key(self) -> str:
@@ -57,12 +66,37 @@ class Trunk:
         )
 
 
+def _canonical(backbone: str) -> str:
+    return FEWSHOT if backbone.lower() == FEWSHOT else plugins.canonical_name("backbones", backbone)
+
+
+def fewshot_trunk(name: str, by_kind: dict[str, Arrays]) -> Trunk:
+    weights = {f"{kind}.{key}": array for kind, own in by_kind.items() for key, array in own.items()}
+    return Trunk(name, FEWSHOT, weights)
+
+
 def untrained_trunk(backbone: str, seed: int) -> Trunk:
-    return Trunk("an untrained trunk", plugins.canonical_name("backbones", backbone), seed=seed)
+    if _canonical(backbone) == FEWSHOT:
+        return fewshot_trunk("untrained weights", {kind: untrained_weights(kind, seed) for kind in KINDS})
+    return Trunk("an untrained trunk", _canonical(backbone), seed=seed)
 
 
-def _of_trunk(arrays: Arrays) -> Arrays:
-    return {name: array for name, array in arrays.items() if name.startswith(_PREFIX)}
+def trunk_weights(member: Arrays) -> Arrays:
+    """Those of a member's arrays that are not its head's."""
+    return {
+        name.removeprefix(_PREFIX): own.copy() for name, own in member.items() if name.startswith(_PREFIX)
+    }
+
+
+def seen_subjects(folder: Path | None, target: Settled) -> np.ndarray:
+    """The digests of the samples whose subjects the model in `folder` has learnt from."""
+    seen = target.digests[of_training_subjects(folder, target)] if folder else np.empty(0, np.uint64)
+    if len(seen):
+        note(
+            f"{len(seen)} samples have the group name of a subject that an earlier stage learnt from; "
+            "if they are other subjects, add --new-subjects"
+        )
+    return seen
 
 
 def read_trunk(folder: Path, name: str) -> Trunk:
@@ -76,15 +110,15 @@ def read_trunk(folder: Path, name: str) -> Trunk:
                 "train one with `msimg train --backbone lenet`, or use --from cumulative"
             )
         member = max(networks, key=lambda member: member["share"])
-        stored = _of_trunk(read_arrays(model.file(member["weights"]))[0])
         return Trunk(
             name,
-            plugins.canonical_name("backbones", member["classifier"]["backbone"]),
-            {key.removeprefix(_PREFIX): array.copy() for key, array in stored.items()},
+            _canonical(member["classifier"]["backbone"]),
+            trunk_weights(read_arrays(model.file(member["weights"]))[0]),
             shape=tuple(member["classifier"]["shape"]),
             representation=member["preparation"]["name"],
             lineage=model.config["lineage"],
             trained_on=model.trained_on,
+            folder=folder,
         )
     except (KeyError, TypeError) as failure:
         raise MsimgError(f"{folder / CONFIG}: damaged ({failure!r}); copy the model again") from None
@@ -97,9 +131,12 @@ def _name_of(source: str) -> str:
     return source if "://" in source else path.name
 
 
-def open_trunk(source: str, backbone: str | None = None, seed: int = 0) -> Trunk:
-    """`source` is a MODEL argument, `untrained:BACKBONE` or `imagenet:BACKBONE`."""
-    backbone = backbone and plugins.canonical_name("backbones", backbone)
+def open_trunk(source: str, backbone: str | None = None, seed: int = 0, descends: bool = False) -> Trunk:
+    """`source` is a MODEL argument, `untrained:BACKBONE` or `imagenet:BACKBONE`.
+
+    `cumulative` is the few-shot learner, unless a network is named or layers are to learn (`descends`).
+    """
+    backbone = backbone and _canonical(backbone)
     is_folder = (Path(source) / CONFIG).is_file()
     origin, _, named = ("", "", "") if is_folder else source.lower().partition(":")
     if origin == _UNTRAINED:
@@ -110,7 +147,8 @@ def open_trunk(source: str, backbone: str | None = None, seed: int = 0) -> Trunk
             "ImageNet", network, imagenet_weights(network), shape=(3, 224, 224), representation="image"
         )
     else:
-        source = f"{_ZOO}-{backbone}" if backbone and (origin, named) == (_ZOO, "") else source
+        if (origin, named) == (_ZOO, "") and (backbone or descends) and backbone != FEWSHOT:
+            source = f"{_ZOO}-{backbone or DEFAULT_BACKBONE}"
         trunk = read_trunk(resolve_model(source), _name_of(source))
     if backbone and backbone != trunk.backbone:
         raise UsageError(
@@ -119,21 +157,19 @@ def open_trunk(source: str, backbone: str | None = None, seed: int = 0) -> Trunk
     return trunk
 
 
-def write_trunk(
-    folder: Path, member: Member, dataset: Dataset, lineage: Sequence[Json], trained_on: np.ndarray
-) -> None:
+def write_trunk(folder: Path, trunk: Trunk, dataset: Dataset) -> None:
     """Make `folder` a model with no head and no graph, which serves only as a `--from`."""
-    state, weights = member.classifier.state(), f"{MEMBERS}/trunk.safetensors"
+    state, weights = trunk.state(), f"{MEMBERS}/trunk.safetensors"
     (folder / MEMBERS).mkdir(parents=True, exist_ok=True)
-    write_arrays(folder / weights, _of_trunk(state.arrays))
-    write_arrays(folder / TRAINED_ON, {"digests": trained_on})
+    write_arrays(folder / weights, state.arrays)
+    write_arrays(folder / TRAINED_ON, {"digests": trunk.trained_on})
     described = {
-        "preparation": {"name": member.preparation.name, "settings": {}},
+        "preparation": {"name": trunk.representation, "settings": {}},
         "preparation_key": "",
         "preparation_arrays": None,
-        "classifier": {key: state.settings[key] for key in ("name", "backbone", "shape")},
+        "classifier": state.settings,
         "onnx": None,
         "weights": weights,
         "share": 1.0,
     }
-    write_config(folder, dataset, [described], lineage)
+    write_config(folder, dataset, [described], trunk.lineage)

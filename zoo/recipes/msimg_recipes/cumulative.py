@@ -1,4 +1,4 @@
-"""The bundled trunks: plasma SELDI spectra, then two sets of bacterial MALDI spectra."""
+"""The trunks of Seddiki's three networks: plasma SELDI spectra, then two sets of bacterial MALDI spectra."""
 
 import shutil
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from msimg_cli.datasets.building.build import build_dataset
 from msimg_cli.datasets.dataset import Dataset, open_dataset
 from msimg_cli.datasets.inputs.resolve import resolve_inputs
 from msimg_cli.datasets.job_key import job_key
-from msimg_cli.models.model import MODEL_FOLDER
+from msimg_cli.models.model import MODEL_FOLDER, SUBJECTS
 from msimg_cli.reports.card import table
 from msimg_cli.system.errors import MsimgError, ReportedError
 from msimg_cli.system.outputs import output_folder
@@ -17,6 +17,11 @@ from msimg_cli.training.transfer.stages import train_chain
 from msimg_recipes.building import Build, describe
 
 N_BINS = 2000  # of the raw sets: a peak is then a few bins wide, as it is in most tables
+LICENCE = "GPL-3.0-or-later"
+TERMS = (
+    "The weights are under the GNU General Public License, version 3 or later, which is the one licence that "
+    "all three sets allow. Its text is GPL-3.0.txt in msimg's zoo. None of the spectra is distributed with them."
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ def _about(datasets: list[Dataset], build: Build) -> str:
         "## Data",
         "The trunk learnt from every spectrum of these public sets, in this order, each under a new head.",
         table(("Set", "Sample", "Spectra", "Bins", "Collected and labelled by", "From", "Licence"), rows),
-        "The weights are under msimg's MIT licence. None of the spectra is distributed with them.",
+        TERMS,
         f"Built by `msimg zoo build cumulative TABLES {options} -o MODEL`.",
     ]
     return "\n\n".join(parts)
@@ -95,7 +100,7 @@ def build_models(tables: Path, output: Path, build: Build, force: bool) -> None:
             for stage, path in zip(STAGES, paths, strict=True)
         ]
         last = train_chain(learner, datasets, work / "stages", build.seed)[-1]
-        shutil.copytree(last, draft, dirs_exist_ok=True)
-        describe(draft, _about(datasets, build))
+        shutil.copytree(last, draft, dirs_exist_ok=True, ignore=shutil.ignore_patterns(SUBJECTS))
+        describe(draft, _about(datasets, build), LICENCE)
         del datasets  # Windows cannot remove a file that is mapped
         shutil.rmtree(work)

@@ -1,0 +1,1 @@
+"""The few-shot learner: a small trunk and a closed-form head, pretrained on simulated studies."""

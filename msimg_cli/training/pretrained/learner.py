@@ -1,0 +1,107 @@
+"""The few-shot learner inside the evaluation loop: `transfer --from cumulative`, and a member of `auto`."""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.evaluation.learner import Fit, Learner, Member, Task
+from msimg_cli.models.hub.catalogue import BUILT_IN, read_catalogue
+from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.steps.chain import Preparation, check_accepts
+from msimg_cli.steps.features import prepare
+from msimg_cli.system.arrays import Arrays
+from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.parallel import Workers
+from msimg_cli.training.networks.settings import NetworkSettings
+from msimg_cli.training.pretrained.classifier import Encoder, FewShotClassifier
+from msimg_cli.training.pretrained.memory import Memory
+from msimg_cli.training.transfer.trunks import DEFAULT_BACKBONE, Trunk, read_trunk
+
+_PICTURES = "daps", "grid", "image"
+_FEWEST_POINTS = 100  # of a spectrum; fewer are a table of peaks, whatever their columns are called
+
+
+@cache
+def bundled_trunk() -> Trunk:
+    """The package's own `cumulative`, whatever a lab's catalogue gives that name to."""
+    return read_trunk(read_catalogue(BUILT_IN)["cumulative"].folder, "cumulative")
+
+
+def kind_of(dataset: Dataset) -> str:
+    """The weights that suit it: "spectra" if adjacent columns belong together, else "tables"."""
+    binning = dataset.binning
+    is_table = dataset.kind != "spectra" or binning.has_features or binning.n_bins < _FEWEST_POINTS
+    return "tables" if is_table else "spectra"
+
+
+@dataclass(frozen=True)
+class FewShotLearner:
+    trunk: Trunk = field(default_factory=bundled_trunk)
+    representation: str | None = None
+    options: RepresentationOptions = field(default_factory=RepresentationOptions)
+    settings: NetworkSettings = field(default_factory=lambda: NetworkSettings("ridge"))  # of `from_scratch`
+
+    @property
+    def name(self) -> str:
+        return f"few-shot learner from {self.trunk.name}"
+
+    def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
+        return "none", None
+
+    def _representation(self, dataset: Dataset) -> str:
+        for_spectra = "stabilised" if kind_of(dataset) == "spectra" else "root"
+        return self.representation or ("peaks" if dataset.kind == "runs" else for_spectra)
+
+    def check(self, dataset: Dataset) -> None:
+        if dataset.kind == "tensors" or self.representation in _PICTURES:
+            raise MsimgError(
+                f"{dataset.path}: gives patches or images, and the trunk of {self.trunk.name} learnt from "
+                "spectra or peak lists; start from a model of the same kind"
+            )
+        check_accepts(self._representation(dataset), dataset)
+
+    def _preparation(self, training: Dataset) -> Preparation:
+        options = replace(self.options, extra={"view": "root", **self.options.extra})
+        return Preparation.fit(self._representation(training), training, options)
+
+    def _weights(self, dataset: Dataset) -> Arrays:
+        prefix = f"{kind_of(dataset)}."
+        return {
+            key.removeprefix(prefix): own for key, own in self.trunk.weights.items() if key.startswith(prefix)
+        }
+
+    def _fit(self, task: Task) -> tuple[Member, Trunk]:
+        training = task.training
+        preparation = self._preparation(training)
+        vectors, targets = prepare(preparation, training), training.targets(task.classes)
+        encoder, weights, memory = Encoder.fit(self._weights(training), vectors), self.trunk.weights, None
+        if training.kind == "spectra" and not self.representation:  # or the columns' m/z is not known
+            memory = Memory.of(weights, kind_of(training), training.binning, encoder.length, encoder.columns)
+        classifier = FewShotClassifier.fit(
+            encoder, vectors, targets, training.groups, memory and memory.recalled()
+        )
+        weights = memory.with_model(classifier.coefficients) if memory else weights
+        trunk = replace(self.trunk, weights=weights, shape=(encoder.length,), representation=preparation.name)
+        return Member(preparation, replace(classifier, stored=trunk.state())), trunk
+
+    def fit(self, task: Task) -> Fit:
+        return Fit([self._fit(task)[0]])
+
+    def fine_tuned(self, task: Task) -> Trunk:
+        """The trunk with a memory of `task`."""
+        return self._fit(task)[1]
+
+    def frozen(self, dataset: Dataset) -> "FewShotLearner":
+        """Itself, since a fit changes none of its weights."""
+        return self
+
+    probe = frozen
+
+    def from_scratch(self, dataset: Dataset) -> Learner:
+        """What Seddiki compares with: a network that starts from nothing."""
+        from msimg_cli.training.networks.learner import NetworkLearner
+
+        representation = self.representation or ("peaks" if dataset.kind == "runs" else None)
+        return NetworkLearner(
+            DEFAULT_BACKBONE, representation, self.options, replace(self.settings, head="compact")
+        )
