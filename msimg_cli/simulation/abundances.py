@@ -78,7 +78,7 @@ def _effects(chance: Chance, n_patterns: int, n_ions: int) -> Tensor:
     return changes * (sizes + one_way) * chance.between(1, 5) * (share * n_ions / 30) ** -0.25
 
 
-def _biology(chance: Chance, membership: Tensor, subjects: Tensor, n_ions: int, scatter: float) -> Tensor:
+def _biology(chance: Chance, membership: Tensor, subjects: Tensor, n_ions: int, scatter: Tensor) -> Tensor:
     """Log amounts about 0: the classes' effects, pathways that move many ions together, and the rest."""
     n_samples, n_classes = membership.shape[1:]
     patterns = _class_patterns(chance, membership)
@@ -102,15 +102,13 @@ def _biology(chance: Chance, membership: Tensor, subjects: Tensor, n_ions: int, 
     return spread * (effects + variation) + 2.5 * chance.happens(0.25) * switched
 
 
-def abundances(
-    chance: Chance, membership: Tensor, subjects: Tensor, n_ions: int, scatter: float
-) -> tuple[Tensor, Tensor]:
+def abundances(chance: Chance, membership: Tensor, subjects: Tensor, n_ions: int) -> tuple[Tensor, Tensor]:
     """Amounts as (studies, samples, ions), and how poor each measurement is, about 1.
 
     `membership` is one-hot (studies, samples, classes). Replicates share a number in `subjects`.
-    `scatter` scales the variation that an ion shares with no other.
     """
     n_samples = len(subjects)
+    scatter = chance.between(0.3, 1.1)  # scales the variation that an ion shares with no other
     # Adducts and fragments follow their compound.
     parents = (chance.uniform(1, n_ions) * n_ions * chance.between(0.1, 1)).long()
     parents = torch.where(chance.happens(chance.uniform(), 1, n_ions) > 0, parents, chance.count(n_ions))

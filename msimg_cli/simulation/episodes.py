@@ -110,7 +110,7 @@ def _membership(chance: Chance, subjects: Tensor, n_classes: int, uneven: range)
 
 
 def simulated_episodes(
-    kind: str, cells: int, scatter: float, seed: int, device: torch.device
+    kind: str, cells: int, seed: int, device: torch.device
 ) -> Iterator[Episodes]:
     """Endless batches of about `cells` values, of "spectra" or "tables", with 1 to 150 samples a class."""
     random, generator = np.random.default_rng(seed), torch.Generator(device).manual_seed(seed)
@@ -136,6 +136,6 @@ def simulated_episodes(
         truth = torch.where(is_mislabelled, membership.roll(1, 2), membership)
         measure = _spectra if kind == "spectra" else _table
         values = _as_exported(
-            chance, measure(chance, *abundances(chance, truth, subjects, n_columns, scatter))
+            chance, measure(chance, *abundances(chance, truth, subjects, n_columns))
         )
         yield Episodes(_roots(values), membership, n_labelled, replicates)

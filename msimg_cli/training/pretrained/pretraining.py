@@ -37,14 +37,23 @@ def _convolve(values: Tensor, kernel: Tensor, bias: Tensor, dilations: list[int]
     return functional.conv2d(picture, kernel[:, :, None], bias, 1, (0, pads[0]), (1, *dilations))[:, :, 0]
 
 
+def _running_mean(values: Tensor, kernel_shape: list[int], pads: list[int]) -> Tensor:
+    """From running totals, whose cost does not grow with the window."""
+    [width], [pad, _] = kernel_shape, pads
+    totals = [
+        functional.pad(part, (pad + 1, pad)).cumsum(2, dtype=torch.float64)
+        for part in (values, torch.ones_like(values[:1]))
+    ]
+    sums, counts = (total[..., width:] - total[..., :-width] for total in totals)
+    return (sums / counts).float()
+
+
 _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Conv": _convolve,
     "Concat": lambda *parts, axis: torch.cat(parts, axis),
     "GlobalAveragePool": lambda values: values.mean(2, keepdim=True),
     "MaxPool": lambda values, kernel_shape, pads: functional.max_pool1d(values, kernel_shape, 1, pads[0]),
-    "AveragePool": lambda values, kernel_shape, pads: functional.avg_pool1d(
-        values, kernel_shape, 1, pads[0], count_include_pad=False
-    ),
+    "AveragePool": _running_mean,
 }
 
 

@@ -18,8 +18,7 @@ from msimg_cli.training.pretrained.pretraining import train
 from msimg_cli.training.transfer.trunks import fewshot_trunk, write_trunk
 from msimg_recipes.building import Build, describe
 
-# The steps and the simulator's `scatter` of each phase. In the second, features are more correlated.
-PHASES = {"spectra": ((2200, 1.0), (3000, 0.5)), "tables": ((2200, 1.0),)}
+STEPS = {"spectra": 6000, "tables": 3000}
 CELLS = {"spectra": 20_000, "tables": 16_000}  # samples × columns in a step
 _ABOUT = """## Data
 
@@ -37,24 +36,21 @@ def write_weights(folder: Path, by_kind: dict[str, Arrays], build: Build) -> Non
     lineage = [stage | {"learner": "few-shot learner on simulated studies"}]
     trunk = replace(fewshot_trunk("cumulative", by_kind), representation="root", lineage=lineage)
     write_trunk(folder, trunk, Dataset(folder, "spectra", Binning("spectra", 0, 1, 1, 1), []))  # for any axis
-    steps = {kind: sum(build.epochs or count for count, _ in phases) for kind, phases in PHASES.items()}
+    steps = {kind: build.epochs or count for kind, count in STEPS.items()}
     given = {"epochs": build.epochs, "seed": build.seed}
     options = "".join(f" --{name} {value}" for name, value in given.items() if value)
     describe(folder, _ABOUT.format(**steps, options=options))
 
 
 def pretrained(kind: str, build: Build, device: torch.device) -> Arrays:
-    weights = untrained_weights(kind, build.seed)
-    for number, (steps, scatter) in enumerate(PHASES[kind]):
-        episodes = simulated_episodes(kind, CELLS[kind], scatter, build.seed + number, device)
-        weights = train(weights, episodes, build.epochs or steps, device, f"{kind}, phase {number + 1}")
-    return weights
+    episodes = simulated_episodes(kind, CELLS[kind], build.seed, device)
+    return train(untrained_weights(kind, build.seed), episodes, build.epochs or STEPS[kind], device, kind)
 
 
 def build_models(output: Path, build: Build, force: bool) -> None:
-    """Write one model folder with the weights for spectra and for tables. `epochs` is the steps of a phase."""
+    """Write one model folder with the weights for spectra and for tables. `epochs` is the steps of each."""
     with (
         output_folder(output, MODEL_FOLDER, force, job_key(replace(build, device=""))) as draft,
         devices.claim(build.device, draft.parent) as device,
     ):
-        write_weights(draft, {kind: pretrained(kind, build, device) for kind in PHASES}, build)
+        write_weights(draft, {kind: pretrained(kind, build, device) for kind in STEPS}, build)
