@@ -14,7 +14,7 @@ from msimg_cli.training.pretrained.pretraining import Episodes
 # Each size with its probability. There are few, because a GPU prepares its kernels anew for each.
 _COLUMNS = {
     "spectra": {256: 0.2, 512: 0.35, 1024: 0.3, 2048: 0.15},
-    "tables": {12: 0.03, 24: 0.05, 48: 0.1, 96: 0.2, 192: 0.2, 384: 0.2, 768: 0.14, 1536: 0.08},
+    "tables": {4: 0.01, 12: 0.03, 24: 0.04, 48: 0.1, 96: 0.2, 192: 0.2, 384: 0.2, 768: 0.14, 1536: 0.08},
 }
 _CLASSES = {2: 0.3, 3: 0.17, 4: 0.15, 6: 0.15, 8: 0.09, 12: 0.07, 20: 0.07}
 _SAMPLES = 32, 48, 64, 96, 128, 192, 384
@@ -24,7 +24,7 @@ _MOST_LABELLED, _MOST_STUDIES = 320, 96
 def _table(chance: Chance, amounts: Tensor, poorness: Tensor) -> Tensor:
     """Dilution, background, and missing values: some under a limit of detection, some at random."""
     shape = n_samples, n_columns = amounts.shape[1:]
-    values = amounts * chance.factor(chance.between(0.05, 0.6), n_samples)
+    values = amounts * chance.factor(chance.between(0.02, 0.6), n_samples)
     background = chance.happens(0.4) * chance.between(0.01, 0.3)
     values = values + background * (chance.normal(*shape) + 3 * chance.uniform())
     typical = (values.abs() + 1e-9).log().mean(1, keepdim=True).exp() ** chance.uniform()

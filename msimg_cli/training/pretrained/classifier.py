@@ -14,7 +14,7 @@ from msimg_cli.system.algebra import softmax
 from msimg_cli.system.arrays import Arrays
 from msimg_cli.training.graphs import INPUT, GraphBuilder
 from msimg_cli.training.pretrained.head import Scaling, fit_head
-from msimg_cli.training.pretrained.trunk import encode
+from msimg_cli.training.pretrained.trunk import column_scales, encode
 
 MOST_AT_ONCE = 400  # samples; the head's time grows with their square, and pretraining saw no more
 _MOST_CELLS, _FEWEST_COLUMNS = 1 << 22, 1 << 13  # samples × columns, of which the head holds some 40 copies
@@ -29,20 +29,21 @@ class Encoder:
     weights: Arrays
     length: int
     columns: np.ndarray
+    scales: np.ndarray  # (1, 1, columns)
 
     @classmethod
     def fit(cls, weights: Arrays, vectors: Sequence[Any]) -> "Encoder":
         """Where all columns would not fit in memory, those with the most signal are kept."""
         length = len(vectors[0])
         most = max(_FEWEST_COLUMNS, _MOST_CELLS // min(len(vectors), MOST_AT_ONCE))
-        if length <= most:
-            return cls(weights, length, np.arange(length))
-        signal = sum(np.abs(vector) / (np.abs(vector).sum() or 1) for vector in vectors)
-        return cls(weights, length, np.sort(np.argsort(-signal, kind="stable")[:most]))
+        sizes = np.asarray(sum(np.abs(vector) / len(vectors) for vector in vectors))
+        columns = np.sort(np.argsort(-sizes, kind="stable")[:most])
+        return cls(weights, length, columns, column_scales(sizes[None, None, columns]))
 
     def write(self, node: GraphBuilder) -> str:
         is_whole = len(self.columns) == self.length
-        return encode(node, self.weights, INPUT if is_whole else node("Gather", INPUT, self.columns, axis=1))
+        roots = INPUT if is_whole else node("Gather", INPUT, self.columns, axis=1)
+        return encode(node, self.weights, roots, self.scales)
 
     @cached_property
     def _graph(self) -> Graph:

@@ -14,17 +14,16 @@ KINDS = "spectra", "tables"
 
 def untrained_weights(kind: str, seed: int) -> Arrays:
     """They pass the fixed views on and weigh all features nearly alike, which is a plain shrunken LDA."""
-    views, width, kernel, hidden = (5, 16, 5, 40) if kind == "spectra" else (3, 8, 1, 40)
-    channels = views
+    channels, width, kernel, hidden = (5, 16, 5, 40) if kind == "spectra" else (4, 8, 1, 40)
     random, weights = np.random.default_rng(seed), {"limits": np.zeros((2, channels, 1))}
 
     def add(name: str, *shape: int, gain: float = 1) -> None:
         weights[f"{name}.weight"] = random.normal(0, gain / math.sqrt(math.prod(shape[1:])), shape)
         weights[f"{name}.bias"] = np.zeros(shape[0])
 
-    add("views", channels, views, kernel, gain=0.1)
-    weights["views.weight"][:, :, kernel // 2] += np.eye(channels, views)
-    add("first", width, views, kernel)
+    add("views", channels, channels, kernel, gain=0.1)
+    weights["views.weight"][:, :, kernel // 2] += np.eye(channels)
+    add("first", width, channels, kernel)
     add("whole", width, width, 1, gain=0.3)
     for number in range(len(DILATIONS)):
         add(f"layer{number}", width, width, kernel, gain=0.7)

@@ -64,7 +64,9 @@ def _in_torch(operator: str, *inputs: Any, **attributes: Any) -> Tensor:
 
 def logits(weights: Mapping[str, Tensor], episodes: Episodes) -> Tensor:
     """(episodes, unlabelled samples, classes)"""
-    encoded = trunk.encode(_in_torch, weights, episodes.roots.flatten(0, 1))
+    scales = trunk.column_scales(episodes.roots[:, : episodes.n_labelled].abs().mean(1, keepdim=True))
+    scales = scales.repeat_interleave(episodes.roots.shape[1], 0)
+    encoded = trunk.encode(_in_torch, weights, episodes.roots.flatten(0, 1), scales)
     encoded = encoded.contiguous().unflatten(0, episodes.roots.shape[:2])
     labelled, membership = encoded[:, : episodes.n_labelled], episodes.membership[:, : episodes.n_labelled]
     scaling = head.Scaling.fit(torch, weights, labelled, membership)

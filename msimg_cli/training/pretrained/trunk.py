@@ -49,17 +49,22 @@ def _spectrum_views(node: Node, roots: Any, fourth_roots: Any) -> list[Any]:
     ]
 
 
-def _table_views(node: Node, roots: Any, fourth_roots: Any) -> list[Any]:
+def _table_views(node: Node, roots: Any, fourth_roots: Any, relative: Any) -> list[Any]:
+    """The last two treat all columns alike, whatever their units. One keeps the sample's overall level."""
     total = node("Sqrt", _linear(node, node("GlobalAveragePool", node("Mul", roots, roots)), 1.0, 1e-6))
-    squares = node("Mul", fourth_roots, fourth_roots)
-    logs = node(
-        "Mul", node("Log", _linear(node, node("Mul", squares, squares), 8.0, 1.0)), node("Sign", roots)
-    )
+    logs = node("Log", _linear(node, node("Mul", relative, relative), 8.0, 1.0))
+    logs = node("Mul", logs, node("Sign", relative))
     return [
         _linear(node, node("Div", roots, total), 1.0, -0.8),
         _linear(node, fourth_roots, 1.5, -1.5),
         _linear(node, node("Sub", logs, node("GlobalAveragePool", logs)), 0.5, 0.0),
+        _linear(node, logs, 0.5, -1.0),
     ]
+
+
+def column_scales(sizes: Any) -> Any:
+    """What `encode` divides a table by, from each column's mean absolute root in the labelled samples."""
+    return sizes + 0.02 * sizes.mean(-1, keepdims=True) + 1e-20
 
 
 def has_neighbours(weights: Mapping[str, Any]) -> bool:
@@ -67,17 +72,24 @@ def has_neighbours(weights: Mapping[str, Any]) -> bool:
     return bool(weights["views.weight"].shape[2] > 1)
 
 
-def encode(node: Node, weights: Mapping[str, Any], roots: Any) -> Any:
-    """(samples, channels, columns), from the signed square roots of intensities as (samples, columns)."""
+def encode(node: Node, weights: Mapping[str, Any], roots: Any, scales: Any) -> Any:
+    """(samples, channels, columns), from the signed square roots of intensities as (samples, columns).
+
+    `scales` are the `column_scales`, as (samples or 1, 1, columns). Spectra do without them.
+    """
 
     def convolve(name: str, values: Any, dilation: int = 1) -> Any:
         kernel = weights[f"{name}.weight"]
         pads = [dilation * (kernel.shape[2] // 2)] * 2
         return node("Conv", values, kernel, weights[f"{name}.bias"], dilations=[dilation], pads=pads)
 
-    roots = _over_mean(node, node("Unsqueeze", roots, np.array([1])))
+    measured = node("Unsqueeze", roots, np.array([1]))
+    roots = _over_mean(node, measured)
     fourth_roots = _over_mean(node, node("Mul", node("Sqrt", node("Abs", roots)), node("Sign", roots)))
-    fixed = (_spectrum_views if has_neighbours(weights) else _table_views)(node, roots, fourth_roots)
+    if has_neighbours(weights):
+        fixed = _spectrum_views(node, roots, fourth_roots)
+    else:
+        fixed = _table_views(node, roots, fourth_roots, node("Div", measured, scales))
     views = node("Concat", *fixed, axis=1)
     hidden = node("Relu", convolve("first", views))
     hidden = node("Add", hidden, convolve("whole", node("GlobalAveragePool", hidden)))
