@@ -65,9 +65,9 @@ def run(
     from msimg_cli.reports.terminal import print_summary
     from msimg_cli.system import parallel
     from msimg_cli.training.networks.settings import Freeze, NetworkSettings
-    from msimg_cli.training.transfer.choice import descends, learner_on
+    from msimg_cli.training.transfer.choice import learner_on
     from msimg_cli.training.transfer.cumulative import Cumulation, cumulate
-    from msimg_cli.training.transfer.trunks import open_trunk
+    from msimg_cli.training.transfer.trunks import descends, open_trunk
 
     plan = Plan(
         *(protocol, folds, repeats, seed, ignore_groups, group_by, permutations),

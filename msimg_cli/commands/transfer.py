@@ -55,8 +55,8 @@ def run(
     from msimg_cli.system import parallel
     from msimg_cli.training.job import Job, train_model
     from msimg_cli.training.networks.settings import NetworkSettings
-    from msimg_cli.training.transfer.choice import descends, learner_on
-    from msimg_cli.training.transfer.trunks import open_trunk, seen_subjects
+    from msimg_cli.training.transfer.choice import learner_on
+    from msimg_cli.training.transfer.trunks import descends, open_trunk, seen_subjects
 
     plan = Plan(
         *(protocol, folds, repeats, seed, ignore_groups, group_by, permutations),

@@ -1,7 +1,7 @@
 """Fitting the few-shot learner to labelled samples, with NumPy and ONNX Runtime."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,13 +13,14 @@ from msimg_cli.steps.features import picked
 from msimg_cli.system.algebra import softmax
 from msimg_cli.system.arrays import Arrays
 from msimg_cli.training.graphs import INPUT, GraphBuilder
-from msimg_cli.training.pretrained.head import Scaling, fit_head
+from msimg_cli.training.pretrained.head import Earlier, Scaling, fit_head
 from msimg_cli.training.pretrained.trunk import column_scales, encode
 
 MOST_AT_ONCE = 400  # samples; the head's time grows with their square, and pretraining saw no more
 _MOST_CELLS, _FEWEST_COLUMNS = 1 << 22, 1 << 13  # samples × columns, of which the head holds some 40 copies
 _FEWEST_OF_A_CLASS = 8  # in a part
 _SCORED_AT_ONCE = 64
+_MOST_DIRECTIONS, _SAMPLES_A_DIRECTION = 24, 3  # so few directions cannot give the samples back
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class FewShotClassifier:
     scaling: Scaling
     coefficients: np.ndarray  # (features, classes)
     biases: np.ndarray  # (1, classes)
-    stored: State = field(default_factory=State)  # what lets the model serve as a `--from`
+    stored: Callable[[], State] = State  # gives what lets the model serve as a `--from`
 
     @classmethod
     def fit(
@@ -85,7 +86,7 @@ class FewShotClassifier:
         vectors: Sequence[Any],
         targets: np.ndarray,
         groups: np.ndarray,
-        memories: np.ndarray | None = None,
+        earlier: Earlier | None = None,
     ) -> "FewShotClassifier":
         """Every class counts alike. Many samples are fitted in parts, whose models are averaged."""
         one_hot, scaling, heads = np.eye(targets.max() + 1, dtype=np.float32), None, []
@@ -93,10 +94,21 @@ class FewShotClassifier:
             encoded, membership = encoder.apply(picked(vectors, part)), one_hot[targets[part]][None]
             scaling = scaling or Scaling.fit(np, encoder.weights, encoded, membership)
             replicates = len(part) / len(set(zip(groups[part], targets[part], strict=True)))
-            heads.append(fit_head(np, encoder.weights, scaling, encoded, membership, replicates, memories))
+            heads.append(fit_head(np, encoder.weights, scaling, encoded, membership, replicates, earlier))
         assert scaling
         coefficients, biases = (np.mean(arrays, axis=0)[0] for arrays in zip(*heads, strict=True))
         return cls(encoder, scaling, coefficients, biases)
+
+    def variation(self, vectors: Sequence[Any], targets: np.ndarray) -> np.ndarray:
+        """(directions, channels, columns): the trunk's principal components within classes, as deviations."""
+        part = next(_parts(targets))
+        features = self.scaling.apply(np, self.encoder.apply(picked(vectors, part)))[0]
+        for target in np.unique(targets):
+            features[targets[part] == target] -= features[targets[part] == target].mean(axis=0)
+        freedom = max(1, len(part) - len(self.biases.T))
+        count = min(_MOST_DIRECTIONS, freedom // _SAMPLES_A_DIRECTION)
+        main = np.linalg.eigh(features @ features.T).eigenvectors.T[::-1][:count]
+        return (main @ features).reshape(count, *self.scaling.width.shape[2:]) * self.scaling.width[0] / freedom**0.5
 
     def probabilities(self, features: Sequence[Any]) -> np.ndarray:
         blocks = (features[at : at + _SCORED_AT_ONCE] for at in range(0, len(features), _SCORED_AT_ONCE))
@@ -114,4 +126,4 @@ class FewShotClassifier:
         return node.finish(node("Softmax", logits), self.biases.shape[1])
 
     def state(self) -> State:
-        return self.stored
+        return self.stored()

@@ -18,6 +18,7 @@ from msimg_cli.training.pretrained.trunk import has_neighbours
 Array = Any
 ROUNDS = 2
 N_STATISTICS, N_COUNTS, N_SETTINGS = 12, 6, 6
+_BORROWED_SAMPLES = 20  # the variation in an earlier dataset counts as much as that in so many new samples
 _MOST_HEEDED = 0.5  # the power of earlier datasets' relevance by which a feature's weight may be multiplied
 
 
@@ -27,10 +28,6 @@ def _mean(values: Array, axis: int | tuple[int, ...]) -> Array:
 
 def _sum(values: Array, axis: int) -> Array:
     return values.sum(axis, keepdims=True)
-
-
-def _diagonal(matrices: Array) -> Array:
-    return matrices.diagonal(0, 1, 2)[:, :, None]
 
 
 @dataclass(frozen=True)
@@ -56,27 +53,38 @@ class Scaling:
 
 
 @dataclass(frozen=True)
+class Earlier:
+    """What earlier datasets showed of the same features."""
+
+    relevance: Array  # (studies, datasets, features): the log of how much each mattered
+    variation: Array  # (studies, any number, channels, columns): how the samples of one class differed
+
+
+@dataclass(frozen=True)
 class _Lda:
-    """LDA with a covariance that is shrunk towards the identity, solved in the space of the samples."""
+    """LDA with a covariance that is shrunk towards the identity, solved in the space of the samples.
+
+    The first `n_samples` rows of the residuals are the study's own, and any others are from earlier datasets.
+    """
 
     directions: Array  # (studies, classes, features)
     similarity: Array  # (studies, classes, classes): of the class means, with a mean diagonal of 1
     margin: Array  # what the similarity was divided by
-    unexplained: Array  # (studies, samples, samples): takes the main sources of variation out of residuals
-    explained: Array  # (studies, classes, samples): each class mean as a blend of the residuals
+    unexplained: Array  # (studies, samples, rows): takes the main sources of variation out of residuals
+    explained: Array  # (studies, classes, rows): each class mean as a blend of the residuals
     distances: Array  # (studies, samples, 1): squared, of each sample from its class mean
 
     @classmethod
-    def fit(cls, xp: Any, residuals: Array, means: Array, shrinkage: Array) -> "_Lda":
+    def fit(cls, xp: Any, residuals: Array, n_samples: int, means: Array, shrinkage: Array) -> "_Lda":
         products = residuals @ residuals.mT
-        distances = _diagonal(products)
+        distances = products.diagonal(0, 1, 2)[:, :n_samples, None]
         ridge = shrinkage * (_mean(distances, 1) + 1e-3 * _mean(_sum(means * means, 2), 1) + 1e-6)
         inverse = xp.linalg.inv(products + ridge * _identity(xp, products))
         explained = means @ residuals.mT @ inverse
         directions = means - explained @ residuals
         similarity = means @ directions.mT
-        margin = _mean(_diagonal(similarity), 1) + 1e-6
-        return cls(directions, similarity / margin, margin, ridge * inverse, explained, distances)
+        margin = _mean(similarity.diagonal(0, 1, 2)[:, :, None], 1) + 1e-6
+        return cls(directions, similarity / margin, margin, ridge * inverse[:, :n_samples], explained, distances)
 
 
 def _identity(xp: Any, like: Array) -> Array:
@@ -114,7 +122,7 @@ def _joint_statistics(
 ) -> list[Array]:
     """What each feature shows once the variation that it shares with others is taken out."""
     rest = lda.unexplained @ residuals
-    rest = _sum(rest * rest, 1) / max(1, residuals.shape[1] - means.shape[1]) + 0.002
+    rest = _sum(rest * rest, 1) / max(1, rest.shape[1] - means.shape[1]) + 0.002
     adjusted = means - lda.explained @ residuals
     between = _mean(means * means, 1) + 1e-3
     size = _mean(abs(adjusted), 1)
@@ -128,7 +136,7 @@ def _joint_statistics(
 
 
 def _network(
-    xp: Any, weights: Mapping[str, Array], number: int, statistics: Array, counts: Array, memory: list[Array]
+    xp: Any, weights: Mapping[str, Array], number: int, statistics: Array, counts: Array, before: list[Array]
 ) -> tuple[Array, Array, Array]:
     """One round's three outputs for each feature, its settings for the study, and its hidden layer."""
 
@@ -139,7 +147,7 @@ def _network(
         return xp.concatenate([_mean(values, 2), (_mean(values * values, 2) + 1e-4) ** 0.5, counts], 1)
 
     by_column = statistics.reshape(len(statistics), N_STATISTICS * len(weights["views.bias"]), -1)
-    near = hidden = dense("in", xp.concatenate([by_column, *memory], 1)).clip(min=0)
+    near = hidden = dense("in", xp.concatenate([by_column, *before], 1)).clip(min=0)
     if has_neighbours(weights):
         near = xp.concatenate([hidden, *(xp.roll(hidden, n, 2) + xp.roll(hidden, -n, 2) for n in (1, 2))], 1)
     hidden = hidden + (dense("near", near) + dense("study", summary(hidden))).clip(min=0)
@@ -166,13 +174,12 @@ def fit_head(
     encoded: Array,
     membership: Array,
     replicates: float,
-    memories: Array = None,
+    earlier: Earlier | None = None,
 ) -> tuple[Array, Array]:
     """Coefficients (studies, features, classes) and biases (studies, 1, classes) for `scaling.apply`.
 
     `encoded` is the trunk's output (studies, samples, channels, columns), `membership` is one-hot
-    (studies, samples, classes), and a group has `replicates` samples on average. `memories`, if any, are the
-    log relevance that earlier datasets gave each feature, as (studies, datasets, features).
+    (studies, samples, classes), and a group has `replicates` samples on average.
     """
     features, sizes = scaling.apply(xp, encoded), _sum(membership, 1).mT
     noise = replicates / sizes  # the variance of each class's mean, as a share of that within classes
@@ -181,31 +188,38 @@ def fit_head(
     means = membership.mT / sizes @ features
     middle = _mean(means, 1)
     residuals, means = features - membership @ means, means - middle
-    freedom = max(1, membership.shape[1] - membership.shape[2])
+    n_samples, n_classes = membership.shape[1:]
+    freedom = max(1, n_samples - n_classes)
     within = (_sum(residuals * residuals, 1) + 0.02) / (freedom + 0.2) + 0.004
     t_squares = means * means / noise / within
     own = _own_statistics(xp, scaling, features, residuals, within, t_squares)
-    earlier = 0 if memories is None else _heeded(xp, memories, t_squares)
+    emphasis, borrowed = 0, residuals[:, :0]
+    if earlier:
+        emphasis = _heeded(xp, earlier.relevance, t_squares)
+        borrowed = xp.tanh(earlier.variation / scaling.width).reshape(len(features), -1, features.shape[2])
+        borrowed = borrowed * _BORROWED_SAMPLES**0.5
 
-    lda = _Lda.fit(xp, residuals * within**-0.5, means * within**-0.5, 1.0)
-    coefficients, biases, memory = 0, 0, list[Array]()
+    residuals = xp.concatenate([residuals, borrowed], 1)
+    lda = _Lda.fit(xp, residuals * within**-0.5, n_samples, means * within**-0.5, 1.0)
+    coefficients, biases, before = 0, 0, list[Array]()
     for number in range(ROUNDS):
         joint = _joint_statistics(xp, lda, means, residuals, within, noise)
         outputs, settings, hidden = _network(
-            xp, weights, number, xp.concatenate(own + joint, 1), counts, memory
+            xp, weights, number, xp.concatenate(own + joint, 1), counts, before
         )
         shrinkage, pooling, sharpness, reach, small_classes, robustness = settings.swapaxes(0, 1)[..., None]
-        memory = [hidden]
+        before = [hidden]
 
         # A sample that lies far from its class counts less.
         trust = (lda.distances / (_mean(lda.distances, 1) + 1e-9) + 0.5) ** (-xp.exp(robustness) / 2)
         means = (membership * trust).mT / _sum(membership * trust, 1).mT @ features
-        residuals, means = (features - membership @ means) * trust, means - middle
+        residuals = xp.concatenate([(features - membership @ means) * trust, borrowed], 1)
+        means = means - middle
 
-        weight = xp.exp(5 * xp.tanh(outputs[:, :1] / 5) + earlier) * within**-0.25
+        weight = xp.exp(5 * xp.tanh(outputs[:, :1] / 5) + emphasis) * within**-0.25
         weight = weight / _sum(weight * weight, 2) ** 0.5
         kept = (1 + xp.tanh(1 + (outputs[:, 1:2] + outputs[:, 2:] * xp.log(t_squares + 1)) / 2)) / 2
-        lda = _Lda.fit(xp, residuals * weight, means * weight * kept, xp.exp(shrinkage))
+        lda = _Lda.fit(xp, residuals * weight, n_samples, means * weight * kept, xp.exp(shrinkage))
 
         # Classes that resemble each other, such as stages of one disease, share their evidence.
         ridge = 0.3 * xp.exp(pooling)

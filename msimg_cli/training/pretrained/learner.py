@@ -1,5 +1,6 @@
 """The few-shot learner inside the evaluation loop: `transfer --from cumulative`, and a member of `auto`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -34,6 +35,12 @@ def kind_of(dataset: Dataset) -> str:
     return "tables" if is_table else "spectra"
 
 
+def weights_for(dataset: Dataset, trunk: Trunk | None = None) -> Arrays:
+    """Those of the `trunk`, by default the bundled one, that suit the dataset."""
+    prefix, weights = f"{kind_of(dataset)}.", (trunk or bundled_trunk()).weights
+    return {key.removeprefix(prefix): own for key, own in weights.items() if key.startswith(prefix)}
+
+
 @dataclass(frozen=True)
 class FewShotLearner:
     trunk: Trunk = field(default_factory=bundled_trunk)
@@ -49,8 +56,7 @@ class FewShotLearner:
         return "none", None
 
     def _representation(self, dataset: Dataset) -> str:
-        for_spectra = "stabilised" if kind_of(dataset) == "spectra" else "root"
-        return self.representation or ("peaks" if dataset.kind == "runs" else for_spectra)
+        return self.representation or ("peaks" if dataset.kind == "runs" else "stabilised")
 
     def check(self, dataset: Dataset) -> None:
         if dataset.kind == "tensors" or self.representation in _PICTURES:
@@ -64,32 +70,34 @@ class FewShotLearner:
         options = replace(self.options, extra={"view": "root", **self.options.extra})
         return Preparation.fit(self._representation(training), training, options)
 
-    def _weights(self, dataset: Dataset) -> Arrays:
-        prefix = f"{kind_of(dataset)}."
-        return {
-            key.removeprefix(prefix): own for key, own in self.trunk.weights.items() if key.startswith(prefix)
-        }
-
-    def _fit(self, task: Task) -> tuple[Member, Trunk]:
+    def _fit(self, task: Task) -> tuple[Preparation, FewShotClassifier, Callable[[], Trunk]]:
+        """The trunk with a memory of `task` is made on demand, since only a model that is kept needs it."""
         training = task.training
         preparation = self._preparation(training)
         vectors, targets = prepare(preparation, training), training.targets(task.classes)
-        encoder, weights, memory = Encoder.fit(self._weights(training), vectors), self.trunk.weights, None
+        encoder, memory = Encoder.fit(weights_for(training, self.trunk), vectors), None
         if training.kind == "spectra" and not self.representation:  # or the columns' m/z is not known
-            memory = Memory.of(weights, kind_of(training), training.binning, encoder.length, encoder.columns)
-        classifier = FewShotClassifier.fit(
-            encoder, vectors, targets, training.groups, memory and memory.recalled()
-        )
-        weights = memory.with_model(classifier.coefficients) if memory else weights
-        trunk = replace(self.trunk, weights=weights, shape=(encoder.length,), representation=preparation.name)
-        return Member(preparation, replace(classifier, stored=trunk.state())), trunk
+            kind, weights = kind_of(training), self.trunk.weights
+            memory = Memory.of(weights, kind, training.binning, encoder.length, encoder.columns)
+        earlier = memory.recalled() if memory else None
+        classifier = FewShotClassifier.fit(encoder, vectors, targets, training.groups, earlier)
+
+        def learnt() -> Trunk:
+            trunk = replace(self.trunk, shape=(encoder.length,), representation=preparation.name)
+            if not memory:
+                return trunk
+            variation = classifier.variation(vectors, targets)
+            return replace(trunk, weights=memory.with_dataset(classifier.coefficients, variation))
+
+        return preparation, classifier, learnt
 
     def fit(self, task: Task) -> Fit:
-        return Fit([self._fit(task)[0]])
+        preparation, classifier, learnt = self._fit(task)
+        return Fit([Member(preparation, replace(classifier, stored=lambda: learnt().state()))])
 
     def fine_tuned(self, task: Task) -> Trunk:
         """The trunk with a memory of `task`."""
-        return self._fit(task)[1]
+        return self._fit(task)[2]()
 
     def frozen(self, dataset: Dataset) -> "FewShotLearner":
         """Itself, since a fit changes none of its weights."""

@@ -10,17 +10,12 @@ from msimg_cli.system.errors import UsageError
 from msimg_cli.training.networks.settings import Freeze, NetworkSettings
 from msimg_cli.training.pretrained.design import FEWSHOT
 from msimg_cli.training.pretrained.learner import FewShotLearner
-from msimg_cli.training.transfer.trunks import Trunk
+from msimg_cli.training.transfer.trunks import Trunk, descends
 
 if TYPE_CHECKING:
     from msimg_cli.training.transfer.learner import TransferLearner
 
 TrunkLearner: TypeAlias = "FewShotLearner | TransferLearner"
-
-
-def descends(freeze: Freeze, settings: NetworkSettings) -> bool:
-    """Whether anything is trained epoch by epoch."""
-    return settings.head != "ridge" or freeze != "all"
 
 
 def learner_on(

@@ -26,7 +26,7 @@ from msimg_cli.training.networks.training_schedule import train_network
 from msimg_cli.training.networks.weights import as_tensors, load_trunk
 from msimg_cli.training.transfer import ridge_head
 from msimg_cli.training.transfer.freezing import FrozenFeatures, freeze
-from msimg_cli.training.transfer.trunks import Trunk, trunk_weights
+from msimg_cli.training.transfer.trunks import Trunk, descends, trunk_weights
 
 _MOST_KEPT_BYTES = 8 << 30  # of frozen features; past it they are computed in each epoch
 _LAYERS_THAT_LEARN = {"all": "frozen", "all-but-last": "last convolution free", "none": "fine-tuned"}
@@ -83,13 +83,12 @@ class TransferLearner:
         return replace(self.trunk, weights=weights, shape=shape, representation=member.preparation.name)
 
     @property
-    def descends(self) -> bool:
-        """Whether anything is trained epoch by epoch."""
-        return self.settings.head != "ridge" or self.freeze != "all"
+    def _descends(self) -> bool:
+        return descends(self.freeze, self.settings)
 
     def fold_workers(self, dataset: Dataset) -> tuple[Workers, int | None]:
         """Folds that only solve stay in this process, where they share the frozen features."""
-        return self.from_scratch(dataset).fold_workers(dataset) if self.descends else ("none", None)
+        return self.from_scratch(dataset).fold_workers(dataset) if self._descends else ("none", None)
 
     def _check_input(self, dataset: Dataset, dimensions: int) -> None:
         if self.trunk.shape and len(self.trunk.shape) != dimensions:
@@ -139,7 +138,7 @@ class TransferLearner:
         details: Json = {}
         with devices.claim(self.settings.device, task.folder.parent) as device:
             network = devices.place(self._build(shape, task), device).eval()
-            if self.descends:
+            if self._descends:
                 details = self._descend(network, preparation, task, device)
             if self.settings.head == "ridge":
                 network.head = self._solve(network.eval(), preparation, task, device)

@@ -21,6 +21,7 @@ from msimg_cli.system.console import note
 from msimg_cli.system.errors import MsimgError, UsageError
 from msimg_cli.system.json_files import Json
 from msimg_cli.training.config import write_config
+from msimg_cli.training.networks.settings import Freeze, NetworkSettings
 from msimg_cli.training.pretrained.design import FEWSHOT, KINDS, untrained_weights
 
 DEFAULT_BACKBONE = "lenet"
@@ -131,10 +132,15 @@ def _name_of(source: str) -> str:
     return source if "://" in source else path.name
 
 
-def open_trunk(source: str, backbone: str | None = None, seed: int = 0, descends: bool = False) -> Trunk:
+def descends(freeze: Freeze, settings: NetworkSettings) -> bool:
+    """Whether anything is trained epoch by epoch."""
+    return settings.head != "ridge" or freeze != "all"
+
+
+def open_trunk(source: str, backbone: str | None = None, seed: int = 0, needs_network: bool = False) -> Trunk:
     """`source` is a MODEL argument, `untrained:BACKBONE` or `imagenet:BACKBONE`.
 
-    `cumulative` is the few-shot learner, unless a network is named or layers are to learn (`descends`).
+    `cumulative` is the few-shot learner, unless a `backbone` is named or the caller `needs_network`.
     """
     backbone = backbone and _canonical(backbone)
     is_folder = (Path(source) / CONFIG).is_file()
@@ -147,7 +153,7 @@ def open_trunk(source: str, backbone: str | None = None, seed: int = 0, descends
             "ImageNet", network, imagenet_weights(network), shape=(3, 224, 224), representation="image"
         )
     else:
-        if (origin, named) == (_ZOO, "") and (backbone or descends) and backbone != FEWSHOT:
+        if (origin, named) == (_ZOO, "") and (backbone or needs_network) and backbone != FEWSHOT:
             source = f"{_ZOO}-{backbone or DEFAULT_BACKBONE}"
         trunk = read_trunk(resolve_model(source), _name_of(source))
     if backbone and backbone != trunk.backbone:
