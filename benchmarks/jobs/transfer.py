@@ -1,4 +1,4 @@
-"""`transfer` with its defaults against the published recipe. The spectra are simulated."""
+"""`transfer` from the `lenet` trunk against the published recipe. The spectra are simulated."""
 
 import json
 from collections.abc import Iterator
@@ -17,11 +17,11 @@ def run(folder: Path, large: bool) -> Iterator[Row]:
     study = SpectraSet(n_spectra, 2, n_points, fold_change=1.4)
     dataset, model, result = folder / "dataset", folder / "model", folder / "accuracy.json"
     msimg("bin", write_spectra_table(folder / "table.csv", study), "-o", dataset)
-    ours = msimg("transfer", dataset, "--from", "cumulative", "-o", model)
+    ours = msimg("transfer", dataset, "--from", "cumulative-lenet", "-o", model)
     theirs = script(RIVAL, dataset, model, RIVAL_FOLDS, result)
     accuracy = json.loads(result.read_text(encoding="utf-8"))
     yield Row(
-        "`transfer`, for each fold",
+        "`transfer --from cumulative-lenet`, for each fold",
         f"{n_spectra} × {n_points:,}",
         ours.per(FOLDS),
         "the published recipe in plain torch",

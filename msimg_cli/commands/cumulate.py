@@ -65,7 +65,8 @@ def run(
     from msimg_cli.reports.terminal import print_summary
     from msimg_cli.system import parallel
     from msimg_cli.training.networks.settings import Freeze, NetworkSettings
-    from msimg_cli.training.transfer.choice import learner_on
+    from msimg_cli.training.pretrained.design import FEWSHOT
+    from msimg_cli.training.transfer.choice import learner_on, note_unused
     from msimg_cli.training.transfer.cumulative import Cumulation, cumulate
     from msimg_cli.training.transfer.trunks import descends, open_trunk
 
@@ -81,5 +82,7 @@ def run(
     trunk = open_trunk(source or "untrained:", backbone, seed, descends(freeze, settings))
     chosen = trunk.options(patches, patch_size, rank_by, align)
     learner = learner_on(trunk, freeze, representation, chosen, settings, target)
+    if trunk.backbone == FEWSHOT:
+        note_unused(settings)
     cumulation = Cumulation(earlier, target, learner, plan, compare, new_subjects)
     print_summary(cumulate(cumulation, output, force, options.command_line(context)))

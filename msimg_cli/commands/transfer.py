@@ -6,7 +6,6 @@ from typer import Context, Option
 
 from msimg_cli.commands import options
 from msimg_cli.patches.settings import PatchSettings
-from msimg_cli.system.console import note
 
 
 def run(
@@ -55,7 +54,7 @@ def run(
     from msimg_cli.system import parallel
     from msimg_cli.training.job import Job, train_model
     from msimg_cli.training.networks.settings import NetworkSettings
-    from msimg_cli.training.transfer.choice import learner_on
+    from msimg_cli.training.transfer.choice import learner_on, note_unused
     from msimg_cli.training.transfer.trunks import descends, open_trunk, seen_subjects
 
     plan = Plan(
@@ -68,8 +67,8 @@ def run(
     trunk = open_trunk(source, backbone, seed, descends(freeze, settings))
     chosen = trunk.options(patches, patch_size, rank_by, align)
     learner = learner_on(trunk, freeze, representation, chosen, settings, target)
-    if (epochs or batch_size or learning_rate) and not descends(freeze, learner.settings):
-        note("this head is solved, not trained: --epochs and the like have no effect")
+    if not descends(freeze, learner.settings):
+        note_unused(settings)
     unscored = np.union1d(trunk.trained_on, seen_subjects(None if new_subjects else trunk.folder, target))
     command = options.command_line(context)
     job = Job(target, learner, plan, output, force, command, trunk.lineage, unscored, earlier=trunk.folder)

@@ -109,9 +109,7 @@ def _membership(chance: Chance, subjects: Tensor, n_classes: int, uneven: range)
     return functional.one_hot(turns[:, subjects], n_classes).float()
 
 
-def simulated_episodes(
-    kind: str, cells: int, seed: int, device: torch.device
-) -> Iterator[Episodes]:
+def simulated_episodes(kind: str, cells: int, seed: int, device: torch.device) -> Iterator[Episodes]:
     """Endless batches of about `cells` values, of "spectra" or "tables", with 1 to 150 samples a class."""
     random, generator = np.random.default_rng(seed), torch.Generator(device).manual_seed(seed)
     while True:
@@ -135,7 +133,5 @@ def simulated_episodes(
         is_mislabelled = chance.happens(0.06 * chance.happens(0.2), n_samples)[:, subjects] > 0
         truth = torch.where(is_mislabelled, membership.roll(1, 2), membership)
         measure = _spectra if kind == "spectra" else _table
-        values = _as_exported(
-            chance, measure(chance, *abundances(chance, truth, subjects, n_columns))
-        )
+        values = _as_exported(chance, measure(chance, *abundances(chance, truth, subjects, n_columns)))
         yield Episodes(_roots(values), membership, n_labelled, replicates)

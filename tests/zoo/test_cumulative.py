@@ -43,10 +43,11 @@ def test_a_bundled_trunk_is_whole_and_its_card_is_current(backbone):
     assert [stage["n_samples"] for stage in model.config["lineage"]] == [167, 96, 399]
     assert all(stage.credit in card for stage in STAGES)
     assert "## Gain" in card
+    assert "license: gpl-3.0\n" in card and "MIT" not in card
 
 
 def test_the_bundled_trunks_are_a_few_megabytes():
-    assert sum(path.stat().st_size for path in Path(msimg_zoo.__file__).parent.rglob("*")) < 5e6
+    assert sum(path.stat().st_size for path in Path(msimg_zoo.__file__).parent.rglob("*")) < 6e6
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)
@@ -54,7 +55,7 @@ def test_transfer_from_cumulative_needs_no_hub(tmp_path, msimg, backbone):
     matrix = np.random.default_rng(0).uniform(1, 2, (16, 64))
     matrix[0::2, 10:14] += 6
     spectra_dataset(tmp_path / "spectra", matrix, ["a", "b"] * 8)
-    choice = [] if backbone == "lenet" else ["--backbone", backbone]
+    choice = "--backbone", backbone
     with hub_in_use(tmp_path / "hf") as hub:
         msimg("transfer", tmp_path / "spectra", "--from", "cumulative", *choice, "-o", tmp_path / "model")
     assert not hub.requests

@@ -108,7 +108,11 @@ class FewShotClassifier:
         freedom = max(1, len(part) - len(self.biases.T))
         count = min(_MOST_DIRECTIONS, freedom // _SAMPLES_A_DIRECTION)
         main = np.linalg.eigh(features @ features.T).eigenvectors.T[::-1][:count]
-        return (main @ features).reshape(count, *self.scaling.width.shape[2:]) * self.scaling.width[0] / freedom**0.5
+        return (
+            (main @ features).reshape(count, *self.scaling.width.shape[2:])
+            * self.scaling.width[0]
+            / freedom**0.5
+        )
 
     def probabilities(self, features: Sequence[Any]) -> np.ndarray:
         blocks = (features[at : at + _SCORED_AT_ONCE] for at in range(0, len(features), _SCORED_AT_ONCE))

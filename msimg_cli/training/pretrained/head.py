@@ -84,7 +84,9 @@ class _Lda:
         directions = means - explained @ residuals
         similarity = means @ directions.mT
         margin = _mean(similarity.diagonal(0, 1, 2)[:, :, None], 1) + 1e-6
-        return cls(directions, similarity / margin, margin, ridge * inverse[:, :n_samples], explained, distances)
+        return cls(
+            directions, similarity / margin, margin, ridge * inverse[:, :n_samples], explained, distances
+        )
 
 
 def _identity(xp: Any, like: Array) -> Array:

@@ -42,9 +42,13 @@ class Memory:
         """One array of a memory, on these columns. It is NaN where the earlier dataset had none."""
         places = self.weights[f"{name}.places"]
         *others, _ = (stored := self.weights[f"{name}.{array}"]).shape
-        rows = [np.interp(self.places, places, row, np.nan, np.nan) for row in stored.reshape(-1, len(places))]
+        rows = [
+            np.interp(self.places, places, row, np.nan, np.nan) for row in stored.reshape(-1, len(places))
+        ]
         moved = np.reshape(rows, (*others, len(self.places)))
-        return np.where(self.kind == "spectra" or np.isin(self.places, places), moved, np.nan).astype(np.float32)
+        return np.where(self.kind == "spectra" or np.isin(self.places, places), moved, np.nan).astype(
+            np.float32
+        )
 
     def recalled(self) -> Earlier | None:
         """None if no earlier dataset shares a column with this one."""

@@ -74,6 +74,13 @@ def logits(weights: Mapping[str, Tensor], episodes: Episodes) -> Tensor:
     return scaling.apply(torch, encoded[:, episodes.n_labelled :]) @ coefficients + biases
 
 
+def loss(weights: Mapping[str, Tensor], episodes: Episodes) -> Tensor:
+    """The cross-entropy of the unlabelled samples, scaled so that many classes do not outweigh few."""
+    truth = episodes.membership[:, episodes.n_labelled :]
+    entropy = -(logits(weights, episodes).log_softmax(2) * truth).sum(2).mean()
+    return entropy / math.log(truth.shape[2] + 1) ** 0.5
+
+
 def train(
     start: Arrays, episodes: Iterator[Episodes], steps: int, device: torch.device, title: str
 ) -> Arrays:
@@ -85,13 +92,12 @@ def train(
     )
     losses = []
     for step, batch in enumerate(islice(episodes, steps), 1):
-        truth = batch.membership[:, batch.n_labelled :]
-        loss = -(logits(weights, batch).log_softmax(2) * truth).sum(2).mean()
-        (loss / math.log(truth.shape[2] + 1) ** 0.5).backward()  # or many classes would outweigh few
+        value = loss(weights, batch)
+        value.backward()
         if torch.nn.utils.clip_grad_norm_(weights.values(), 0.5).isfinite():
             optimiser.step()
             schedule.step()
-            losses.append(loss.detach())
+            losses.append(value.detach())
         optimiser.zero_grad()
         if losses and step % math.ceil(steps / 5) == 0:
             note(f"{title}: step {step}/{steps}, loss {torch.stack(losses).mean():.3f}")

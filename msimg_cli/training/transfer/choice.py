@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from msimg_cli import plugins
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.system.console import note
 from msimg_cli.system.errors import UsageError
 from msimg_cli.training.networks.settings import Freeze, NetworkSettings
 from msimg_cli.training.pretrained.design import FEWSHOT
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
     from msimg_cli.training.transfer.learner import TransferLearner
 
 TrunkLearner: TypeAlias = "FewShotLearner | TransferLearner"
+
+
+def note_unused(settings: NetworkSettings) -> None:
+    """For a job in which nothing is trained epoch by epoch."""
+    if settings.epochs or settings.batch_size or settings.learning_rate:
+        note("this head is solved, not trained: --epochs and the like have no effect")
 
 
 def learner_on(
