@@ -55,7 +55,7 @@ RUN_LEARNERS = {"auto": AutoLearner(), "resnet50 on daps": NetworkLearner("resne
 
 
 def public_set(data: Path, name: str, work: Path) -> Dataset:
-    """The set in spectra/NAME.csv.gz, or in table.csv.gz and samples.csv of cohorts/NAME. It is binned once."""
+    """The set spectra/NAME.csv.gz, or table.csv.gz and samples.csv in cohorts/NAME, binned once."""
     cohort, folder = data / "cohorts" / name, work / "datasets" / name
     if not folder.exists():
         inputs = [cohort / "table.csv.gz", cohort / "samples.csv"]

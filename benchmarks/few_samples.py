@@ -2,8 +2,8 @@
 
     python benchmarks/few_samples.py curves|earlier DATA
 
-DATA holds spectra/NAME.csv.gz and cohorts/NAME/. Each draw takes one sample from each of so many groups a class
-to learn from, and scores the samples of all other groups.
+DATA holds spectra/NAME.csv.gz and cohorts/NAME/. Each draw takes one sample from each of so many groups a
+class to learn from, and scores the samples of all other groups.
 """
 
 import argparse

@@ -161,7 +161,7 @@ def _network(
 
 
 def _heeded(xp: Any, memories: Array, t_squares: Array) -> Array:
-    """The log of a factor for each feature. A memory counts if its features also differ between these classes."""
+    """A log factor for each feature. A dataset counts if its markers also differ between these classes."""
     evidence, emphasis = xp.log(_mean(t_squares, 1) + 1), xp.exp(2 * memories)
     evidence = evidence - _mean(evidence, 2)
     evidence = evidence / (_mean(evidence * evidence, 2) + 1e-6) ** 0.5

@@ -66,7 +66,7 @@ def _set_aside(dataset: Dataset, elsewhere: np.ndarray, plan: Plan) -> _Stage:
 
 
 def _plan_stages(cumulation: Cumulation) -> tuple[list[_Stage], np.ndarray]:
-    """The stages, and the digests that cannot score the target. Whatever would stop a stage is refused now."""
+    """The stages, and the digests that cannot score the target. What would stop a stage is refused now."""
     learner, plan, target = cumulation.learner, cumulation.plan, cumulation.target
     earlier = [
         settle(dataset, Plan("external", ignore_groups=plan.ignore_groups)) for dataset in cumulation.earlier

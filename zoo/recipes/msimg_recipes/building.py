@@ -23,7 +23,7 @@ class Build:
     seed: int = 0
 
     def learner(self) -> TransferLearner:
-        """It prepares spectra as `msimg transfer` does for a network, which is what the trunks will be given."""
+        """It prepares spectra as `msimg transfer` will for these trunks."""
         settings = NetworkSettings(epochs=self.epochs, device=self.device)
         return TransferLearner(untrained_trunk(self.backbone, self.seed), settings=settings)
 

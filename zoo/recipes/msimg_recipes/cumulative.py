@@ -20,7 +20,8 @@ N_BINS = 2000  # of the raw sets: a peak is then a few bins wide, as it is in mo
 LICENCE = "GPL-3.0-or-later"
 TERMS = (
     "The weights are under the GNU General Public License, version 3 or later, which is the one licence that "
-    "all three sets allow. Its text is GPL-3.0.txt in msimg's zoo. None of the spectra is distributed with them."
+    "all three sets allow. Its text is GPL-3.0.txt in msimg's zoo. None of the spectra is distributed with "
+    "them."
 )
 
 

@@ -24,9 +24,9 @@ _ABOUT = """## Data
 
 These weights have seen no real spectrum. They learnt from simulated studies alone, in {spectra:,} steps on \
 spectra and {tables:,} on feature tables. In each study the learner is shown some labelled samples and is \
-trained on its answers for others. The simulator is part of msimg, and has 2 to 20 classes, baselines, drift, \
-isotopes, saturation, missing values, batches, replicates, outliers and wrong labels. Its ranges and the \
-learner's design were chosen with an eye on the public sets of msimg's accuracy tables.
+trained on its answers for others. The simulator is part of msimg, and has 2 to 20 classes, baselines, \
+drift, isotopes, saturation, missing values, batches, replicates, outliers and wrong labels. Its ranges and \
+the learner's design were chosen with an eye on the public sets of msimg's accuracy tables.
 
 Built by `msimg zoo build fewshot{options} -o MODEL`."""
 
