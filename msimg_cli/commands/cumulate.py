@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Option
 
 from msimg_cli.commands import options
+from msimg_cli.commands.transfer import NewSubjects
 from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.system.errors import UsageError
 
@@ -36,7 +37,7 @@ def run(
     sensitivity: options.Sensitivity = None,
     specificity: options.Specificity = None,
     prevalence: options.Prevalence = None,
-    new_subjects: options.NewSubjects = False,
+    new_subjects: NewSubjects = False,
     protocol: options.Protocol = None,
     folds: options.Folds = 5,
     repeats: options.Repeats = 10,

@@ -7,6 +7,10 @@ from typer import Context, Option
 from msimg_cli.commands import options
 from msimg_cli.patches.settings import PatchSettings
 
+NewSubjects = Annotated[
+    bool, Option("--new-subjects", help="Group names that earlier datasets also had are other subjects here.")
+]
+
 
 def run(
     context: Context,
@@ -24,7 +28,7 @@ def run(
     sensitivity: options.Sensitivity = None,
     specificity: options.Specificity = None,
     prevalence: options.Prevalence = None,
-    new_subjects: options.NewSubjects = False,
+    new_subjects: NewSubjects = False,
     protocol: options.Protocol = None,
     folds: options.Folds = 5,
     repeats: options.Repeats = 10,
@@ -69,7 +73,9 @@ def run(
     learner = learner_on(trunk, freeze, representation, chosen, settings, target)
     if not descends(freeze, learner.settings):
         note_unused(settings)
-    unscored = np.union1d(trunk.trained_on, seen_subjects(None if new_subjects else trunk.folder, target))
+    unscored = (
+        trunk.trained_on if new_subjects else np.union1d(trunk.trained_on, seen_subjects(trunk, target))
+    )
     command = options.command_line(context)
     job = Job(target, learner, plan, output, force, command, trunk.lineage, unscored, earlier=trunk.folder)
     print_summary(train_model(job))

@@ -64,7 +64,8 @@ def _table_views(node: Node, roots: Any, fourth_roots: Any, relative: Any) -> li
 
 def column_scales(sizes: Any) -> Any:
     """What `encode` divides a table by, from each column's mean absolute root in the labelled samples."""
-    return sizes + 0.02 * sizes.mean(-1, keepdims=True) + 1e-20
+    mean = sizes.mean(-1, keepdims=True)
+    return sizes + 0.02 * mean + (mean == 0)
 
 
 def has_neighbours(weights: Mapping[str, Any]) -> bool:

@@ -1,7 +1,6 @@
 """Cumulative learning: a chain of datasets, then a head on the last; and what the trunk still knows."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +16,6 @@ from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Evaluation, Plan, Scored
 from msimg_cli.evaluation.settling import Settled, settle
 from msimg_cli.evaluation.splits import split_off
-from msimg_cli.evaluation.subjects import write_subjects
 from msimg_cli.models.model import MODEL_FOLDER, STAGES
 from msimg_cli.system.console import note, warn
 from msimg_cli.system.json_files import Json
@@ -80,13 +78,9 @@ def _plan_stages(cumulation: Cumulation) -> tuple[list[_Stage], np.ndarray]:
         learner.check(dataset)
     unscored = [learner.trunk.trained_on, *(learnt_from(stage.training) for stage in stages)]
     if not cumulation.new_subjects:
-        with tempfile.TemporaryDirectory() as scratch:
-            known = learner.trunk.folder
-            for stage in stages:
-                _warn_of_shared_subjects(stage.training, target)
-                write_subjects(Path(scratch), settle(stage.training, plan), known)
-                known = Path(scratch)
-            unscored.append(seen_subjects(known, target))
+        unscored.append(seen_subjects(learner.trunk, target, earlier))
+        for dataset in earlier:
+            _warn_of_shared_subjects(dataset, target)
     plan_folds(target, plan, classes_of(target), np.concatenate(unscored))
     return stages, np.unique(np.concatenate(unscored))
 

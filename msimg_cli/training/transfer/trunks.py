@@ -89,15 +89,23 @@ def trunk_weights(member: Arrays) -> Arrays:
     }
 
 
-def seen_subjects(folder: Path | None, target: Settled) -> np.ndarray:
-    """The digests of the samples whose subjects the model in `folder` has learnt from."""
-    seen = target.digests[of_training_subjects(folder, target)] if folder else np.empty(0, np.uint64)
-    if len(seen):
+def seen_subjects(trunk: Trunk, target: Settled, earlier: Sequence[Dataset] = ()) -> np.ndarray:
+    """The digests of the samples whose subjects the trunk, or the `earlier` datasets, had with a label.
+
+    Studies with no class in common tell nothing of each other's labels, and may just number subjects alike.
+    """
+    classes, is_seen = set(target.labels), np.zeros(len(target), bool)
+    if trunk.folder and any(classes.intersection(stage["classes"]) for stage in trunk.lineage):
+        is_seen = of_training_subjects(trunk.folder, target)
+    related = (dataset for dataset in earlier if classes.intersection(dataset.labels))
+    names = {name.casefold() for one in related for entry in one.entries for name in entry.sample.subjects}
+    is_seen |= [any(name.casefold() in names for name in entry.sample.subjects) for entry in target.entries]
+    if is_seen.any():
         note(
-            f"{len(seen)} samples have the group name of a subject that an earlier stage learnt from; "
+            f"{is_seen.sum()} samples have the group name of a subject of an earlier dataset; "
             "if they are other subjects, add --new-subjects"
         )
-    return seen
+    return target.digests[is_seen]
 
 
 def read_trunk(folder: Path, name: str) -> Trunk:

@@ -26,9 +26,7 @@ def test_transfer_learns_from_three_samples_a_class(msimg, tmp_path, n_points):
 
 
 def test_transfer_needs_no_torch(tmp_path):
-    code = (
-        "import sys; sys.modules['torch'] = None; from msimg_cli import cli; sys.exit(cli.run(sys.argv[1:]))"
-    )
+    code = "import sys; from msimg_cli import cli; sys.exit(cli.run(sys.argv[1:]) or 'torch' in sys.modules)"
     arguments = "transfer", spectra(tmp_path / "d").path, *CUMULATIVE, "-o", tmp_path / "m"
     subprocess.run([sys.executable, "-c", code, *map(str, arguments)], check=True, capture_output=True)
     assert stored(tmp_path / "m", "metrics.json")["balanced_accuracy"] == 1
