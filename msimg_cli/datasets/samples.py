@@ -19,9 +19,7 @@ class Sample:
     role: str = "sample"  # or "qc" or "blank"
     order: float | None = None  # the place in the run sequence
     value: float | None = None  # the number to predict
-    subjects: tuple[
-        str, ...
-    ] = ()  # every name that its subject has: its group, its patient, a part of its id
+    subjects: tuple[str, ...] = ()  # its subject's names: its group, its patient, a part of its id
 
     def column(self, name: str) -> str:
         """The value in a column of any name, standard or the user's own."""

@@ -13,21 +13,23 @@ from msimg_cli.datasets.samples import Sample
 
 def joined_groups(names: Sequence[Any], links: Sequence[Hashable]) -> np.ndarray:
     """Number the groups in the order of their `names`, merging those in which a link recurs."""
-    parent = {name: name for name in names}
+    number = {name: rank for rank, name in enumerate(sorted(set(names)))}
+    groups, parent = [number[name] for name in names], list(range(len(number)))
 
-    def root(name: Any) -> Any:
-        while parent[name] != name:
-            parent[name] = parent[parent[name]]
-            name = parent[name]
-        return name
+    def root(group: int) -> int:
+        while parent[group] != group:
+            parent[group] = parent[parent[group]]
+            group = parent[group]
+        return group
 
-    first_with: dict[Hashable, Any] = {}
-    for name, link in zip(names, links, strict=True):
-        low, high = sorted([root(name), root(first_with.setdefault(link, name))])
-        parent[high] = low
-    roots = [root(name) for name in names]
-    number = {name: rank for rank, name in enumerate(sorted(set(roots)))}
-    return np.array([number[name] for name in roots], np.int64)
+    first_with: dict[Hashable, int] = {}
+    for group, link in zip(groups, links, strict=True):
+        if (first := first_with.setdefault(link, group)) != group:
+            low, high = sorted([root(group), root(first)])
+            parent[high] = low
+    for group in range(len(parent)):  # a parent's number is lower, so its root is known already
+        parent[group] = parent[parent[group]]
+    return np.unique(np.array(parent, np.int64), return_inverse=True)[1][groups]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,8 @@ class Study:
     @classmethod
     def of(cls, samples: Sequence[Sample], digests: Sequence[Hashable] | None = None) -> Study:
         """Samples with equal `digests` have the same content, and so share a group."""
-        names = [(sample.group or sample.id, bool(sample.group)) for sample in samples]
+        # The ending tells a group from a sample of the same name, and leaves the order of names as it is.
+        names = [f"{sample.group}\1" if sample.group else f"{sample.id}\0" for sample in samples]
         return cls(
             np.array([sample.label for sample in samples], object),
             np.array([sample.value for sample in samples], np.float64),

@@ -110,13 +110,12 @@ def with_facts(samples: Sequence[Sample], acquired_at: Sequence[str] = ()) -> li
         for sample, text in zip(samples, roles, strict=True):
             if text and not meanings[text] and any(map(meanings.get, set(roles))):
                 raise MsimgError(f"{sample.id}: its role is {text!r}; write sample, qc or blank")
+    roles = [
+        meanings[role] or meanings[one.label] or "sample" for one, role in zip(samples, roles, strict=True)
+    ]
     return [
-        replace(
-            sample,
-            group=group,
-            batch=batch,
-            order=place,
-            role=meanings[role] or meanings[sample.label] or "sample",
-        )
+        sample
+        if (sample.group, sample.batch, sample.order, sample.role) == (group, batch, place, role)
+        else replace(sample, group=group, batch=batch, order=place, role=role)
         for sample, group, batch, place, role in zip(samples, groups, batches, places, roles, strict=True)
     ]

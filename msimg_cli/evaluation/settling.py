@@ -53,7 +53,8 @@ def _column(dataset: Dataset, option: str, name: str) -> str:
 
 def _with_samples(dataset: Settled, samples: Sequence[Sample]) -> Settled:
     pairs = zip(dataset.entries, samples, strict=True)
-    return replace(dataset, entries=[replace(entry, sample=sample) for entry, sample in pairs])
+    entries = [entry if sample is entry.sample else replace(entry, sample=sample) for entry, sample in pairs]
+    return replace(dataset, entries=entries)
 
 
 def _without_controls(dataset: Settled) -> Settled:
@@ -97,6 +98,8 @@ def _with_values(dataset: Settled, target: str) -> Settled:
 def _grouped(dataset: Settled, subjects: Sequence[Sequence[str]], batches: Sequence[str] = ()) -> Settled:
     """Samples that share a subject's name in any list, or one of `batches`, form a group."""
     lists = [*subjects, batches] if batches else subjects
+    if not (lists or any(entry.sample.group for entry in dataset.entries)):
+        return dataset
     groups = list(range(len(dataset)))
     for cells in lists:
         groups = joined_groups(groups, [cell or index for index, cell in enumerate(cells)]).tolist()

@@ -9,11 +9,13 @@ from msimg_cli.datasets.study import Study
 Split = tuple[np.ndarray, np.ndarray]  # the positions to train on, and those held out
 _MOST_LOST = 0.25  # of a training part, because its subjects recur in the batches that are held out
 _CROSSED_FOLDS = 3
+_MOST_BALANCED, _MOST_BALANCED_INNER = 2000, 100  # groups
 _LEAST_TRAINING = 0.1  # of the samples: a model of fewer says nothing about a model of all
 
 
 def groups_per_class(targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return np.bincount(np.unique(np.stack([targets, groups]), axis=1)[0])
+    span = groups.max() + 1
+    return np.bincount(np.unique(targets * span + groups) // span)
 
 
 def _may_be_held_out(targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -33,6 +35,8 @@ def split_off(targets: np.ndarray, groups: np.ndarray, fraction: float, seed: in
     total = counts.sum(axis=0)
     wanted, held, chosen = total * fraction, np.zeros_like(total), []
     for group in np.random.default_rng(seed).permutation(len(names)) if fraction > 0 else ():
+        if (held >= wanted).all():
+            break
         after = held + counts[group]
         closer = np.abs(after - wanted) @ (1 / total) < np.abs(held - wanted) @ (1 / total)
         if (after < total).all() and (closer or ((held == 0) & (after > 0)).any()):
@@ -42,25 +46,44 @@ def split_off(targets: np.ndarray, groups: np.ndarray, fraction: float, seed: in
     return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
 
-def k_folds(targets: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> list[Split]:
-    """scikit-learn's shuffled `StratifiedGroupKFold`, with every class in every training part.
-
-    With few groups there are fewer folds than asked, and with none to spare there are none.
-    """
+def _balanced(targets: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Each sample's fold, by scikit-learn's shuffled `StratifiedGroupKFold`."""
     from sklearn.model_selection import StratifiedGroupKFold
 
+    fold_of = np.zeros(len(targets), np.int64)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # "the least populated class has only..."
+        splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+        for fold, (_, held) in enumerate(splitter.split(targets, targets, groups)):
+            fold_of[held] = fold
+    return fold_of
+
+
+def _in_turn(targets: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Each sample's fold. The groups go to the folds in turn, sorted by their rarest class and their size."""
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    rarest = np.full(len(sizes), targets.max())
+    np.minimum.at(rarest, members, np.argsort(np.argsort(np.bincount(targets)))[targets])
+    order = np.lexsort([np.random.default_rng(seed).random(len(sizes)), sizes, rarest])
+    return (np.argsort(order) % folds)[members]
+
+
+def k_folds(
+    targets: np.ndarray, groups: np.ndarray, folds: int, seed: int, most_balanced: int = _MOST_BALANCED
+) -> list[Split]:
+    """Stratified folds of whole groups, with every class in every training part.
+
+    Up to `most_balanced` groups they are scikit-learn's, which takes 0.4 ms for each. With few groups there
+    are fewer folds than asked, and with none to spare there are none.
+    """
     free = np.flatnonzero(_may_be_held_out(targets, groups))
     if len(free) == 0:
         return []
-    folds = min(folds, len(np.unique(groups[free])), int(np.bincount(targets[free]).max()))
+    n_groups = len(np.unique(groups[free]))
+    folds = min(folds, n_groups, int(np.bincount(targets[free]).max()))
+    assign = _balanced if folds > 1 and n_groups <= most_balanced else _in_turn
     fold_of = np.full(len(targets), -1)
-    fold_of[free] = 0
-    if folds > 1:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # "the least populated class has only..."
-            splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
-            for fold, (_, held) in enumerate(splitter.split(free, targets[free], groups[free])):
-                fold_of[free[held]] = fold
+    fold_of[free] = assign(targets[free], groups[free], folds, seed)
     for target in np.unique(targets):
         own = np.flatnonzero(targets == target)
         if fold_of[own[0]] >= 0 and len(set(fold_of[own])) == 1:  # give one of its groups a new fold
@@ -94,7 +117,7 @@ def batch_folds(study: Study, folds: int, seed: int) -> list[Split]:
 
     splits = [split(batch, batch) for batch in held_batches(folds)]
     if any(len(rest) < (1 - _MOST_LOST) * (len(study) - len(held)) for rest, held in splits):
-        shares = k_folds(strata, groups, _CROSSED_FOLDS, seed)
+        shares = k_folds(strata, groups, _CROSSED_FOLDS, seed, _MOST_BALANCED_INNER)
         splits = [split(batch, share) for batch in held_batches(_CROSSED_FOLDS) for _, share in shares]
     n_classes = len(np.unique(classes))
     least = max(n_classes + 1, 3, _LEAST_TRAINING * len(study))
@@ -113,4 +136,4 @@ def inner_folds(study: Study, folds: int, seed: int, new_batches: bool = False) 
     Every training part has every class. A sample is held out at most once, and some may never be.
     """
     by_batch = batch_folds(study, folds, seed) if new_batches else []
-    return by_batch or k_folds(study.strata, study.groups, folds, seed)
+    return by_batch or k_folds(study.strata, study.groups, folds, seed, _MOST_BALANCED_INNER)

@@ -46,3 +46,9 @@ def test_roles_come_from_a_column_or_the_label_unless_the_role_says_sample():
 def test_an_unknown_role_is_refused():
     with pytest.raises(MsimgError, match="its role is 'qx'"):
         facts("role", "role", ["sample", "qx"])
+
+
+def test_the_prefixes_of_gnps_and_mzmine_are_passed_over():
+    columns = {"ATTRIBUTE_Subject_ID": "P1", "ATTRIBUTE_Batch": "b2", "mzmine_sample_type": "QC"}
+    (sample,) = with_facts([Sample("one", columns=columns)])
+    assert (sample.group, sample.batch, sample.role) == ("P1", "b2", "qc")

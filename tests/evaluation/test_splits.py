@@ -20,10 +20,10 @@ def assert_sound(targets, groups, training, held):
     assert set(targets[training]) == set(targets)
 
 
-@given(rows, st.booleans(), st.integers(2, 6), st.integers(0, 9))
-def test_folds_keep_groups_whole_and_train_on_every_class(listed, pure, folds, seed):
+@given(rows, st.booleans(), st.integers(2, 6), st.integers(0, 9), st.sampled_from([0, 100]))
+def test_folds_keep_groups_whole_and_train_on_every_class(listed, pure, folds, seed, most_balanced):
     targets, groups = study(listed, pure)
-    splits = k_folds(targets, groups, folds, seed)
+    splits = k_folds(targets, groups, folds, seed, most_balanced)
     for training, held in splits:
         assert_sound(targets, groups, training, held)
     scored = [index for _, held in splits for index in held]
@@ -41,6 +41,13 @@ def test_a_part_set_aside_keeps_groups_whole_and_leaves_every_class(listed, pure
 def test_a_fifth_of_each_class_is_set_aside():
     targets = np.repeat([0, 1], [80, 20])
     assert np.bincount(targets[split_off(targets, np.arange(100), 0.2, 0)[1]]).tolist() == [16, 4]
+
+
+def test_the_folds_of_many_groups_are_even_in_every_class():
+    groups = np.arange(30_000).repeat(np.arange(30_000) % 4 + 1)
+    targets = (groups < 1500).astype(int)
+    counts = [np.bincount(targets[held]) for _, held in k_folds(targets, groups, 5, 0)]
+    assert len(counts) == 5 and np.ptp(counts, axis=0).max() <= 4
 
 
 def test_the_usual_folds_are_scikit_learns():
