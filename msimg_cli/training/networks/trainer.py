@@ -56,6 +56,12 @@ class Trainer:
             Progress(self.recipe.learning_rate),
         )
 
+    def _seeded(self, *stream: int) -> np.random.Generator:
+        """Seed torch too, by the epoch's number, so that a resumed training draws the same numbers."""
+        random = np.random.default_rng([self.seed, len(self.state.progress.history), *stream])
+        torch.manual_seed(int(random.integers(2**63)))
+        return random
+
     def _batch(self, examples: Examples, rows: np.ndarray) -> Tensor:
         features, dtype = examples.features, self.trunk_half or torch.float32
         if id(features) not in self._on_device:
@@ -94,8 +100,7 @@ class Trainer:
 
     def run_epoch(self, examples: Examples, rates: tuple[float, float]) -> float:
         """One pass, while the learning rate moves from the first of `rates` to the second. Gives the loss."""
-        random = np.random.default_rng([self.seed, len(self.state.progress.history)])
-        torch.manual_seed(int(random.integers(2**63)))
+        random = self._seeded()
         batches = shuffled(examples.rows, self.recipe.batch_size, random)
         steps = zip(batches, np.linspace(*rates, len(batches), endpoint=False).tolist(), strict=True)
         self.network.train()
@@ -109,7 +114,7 @@ class Trainer:
         kinds = nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d
         norms = [m for m in self.network.train().modules() if isinstance(m, kinds) and m.training]
         self.network.eval()
-        random = np.random.default_rng([self.seed, len(self.state.progress.history), 1])
+        random = self._seeded(1)
         batches = shuffled(examples.rows, self.forward_batch, random) if norms else []
         for seen, rows in enumerate(batches[: math.ceil(samples / self.forward_batch)], 1):
             for norm in norms:
