@@ -44,6 +44,7 @@ def volts(value: str | bytes) -> str:
     return f"{float(value):g}V" if value else ""
 
 
+@lru_cache(256)
 def mz_window(low: str | bytes, high: str | bytes) -> str:
     return f"{float(low):g}-{float(high):g}"
 

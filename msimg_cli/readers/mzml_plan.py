@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from msimg_cli.readers import mzml_terms as cv
 from msimg_cli.readers.blocks import BadScanError, Bytes, Form, RawScan
 from msimg_cli.readers.channels import analyser_name, mz_window, volts, with_filter
@@ -18,6 +20,7 @@ from msimg_cli.system.errors import MsimgError
 
 _FUNCTION = re.compile(rb"(?:function|experiment)=\d+")  # in the id of a Waters or a SCIEX scan
 _COUNT = re.compile(r"[1-9]\d*(e\+\d\d)?")
+_WHOLE = re.compile(rb"\d+(\.0*)?")
 _MOBILITY = re.compile("drift time|ion mobility|scanning quadrupole")  # in the name of any term
 
 
@@ -79,9 +82,8 @@ class SpectrumPlan:
         kind = next((name for accession, name in cv.SCAN_KINDS.items() if accession in terms), "")
         configuration = next(spectrum.iter("scan"), spectrum).get("instrumentConfigurationRef")
         self._channel = Channel(kind, document.analysers.get(configuration, ""))
-        # Some writers give a full scan the range of its points as a window, which is no channel.
-        window = [cv.WINDOW_LOW, cv.WINDOW_HIGH] if kind else []
-        self._telling = {key: slots[key] for key in (*_TELLING, *window) if key in slots}
+        self._telling = {key: slots[key] for key in _TELLING if key in slots}
+        self._window = [slots[key] for key in _WINDOW] if slots.keys() >= set(_WINDOW) else None
         array_terms = {accession: term for _, found in arrays for accession, term in found.items()}
         self._ms1_levels = _ms1_levels(spectrum, terms, array_terms)
         self.states_level = self._level is not None
@@ -126,24 +128,40 @@ class SpectrumPlan:
         elif time > 0:
             raise MsimgError("its scan times have no unit; convert the file again with msconvert")
         channel, function = self._channel, _FUNCTION.search(values[self.id])
-        if function or self._telling:
+        limits = self._window
+        window = self._set_window(values[limits[0]], values[limits[1]], mz, time) if limits else ""
+        if function or window or self._telling:
             told = tuple([(accession, values[slot]) for accession, slot in self._telling.items()])
-            channel = _channel(channel, function[0] if function else b"", told)
+            channel = _channel(channel, function[0] if function else b"", window, told)
         return self._form, count, mz, intensity, time, self._polarity, pixel, channel
+
+    def _set_window(self, low: bytes, high: bytes, mz: Bytes, time: float) -> str:
+        """The m/z window that the method set, if it is known.
+
+        Many writers give a full scan the range of its points instead. A method's limits are whole numbers
+        at which no point lies, and the spots of a plate, which have no time, are not one series.
+        """
+        if self._channel.kind:
+            return mz_window(low, high) if low and high else ""
+        if math.isnan(time) or not (_WHOLE.fullmatch(high) and _WHOLE.fullmatch(low) and float(high)):
+            return ""
+        is_range_of_points = len(mz) and np.frombuffer(mz, self._form.mz_type)[-1] == float(high)
+        return "" if is_range_of_points else mz_window(low, high)
 
 
 _AXES = cv.POSITION_X, cv.POSITION_Y, cv.POSITION_Z
 _TELLING = cv.FILTER, cv.FAIMS_VOLTAGE, cv.POSITION_Z  # terms whose values tell a channel
-_VALUED = {cv.MS_LEVEL, cv.START_TIME, cv.WINDOW_LOW, cv.WINDOW_HIGH, *_AXES, *_TELLING}
+_WINDOW = cv.WINDOW_LOW, cv.WINDOW_HIGH
+_VALUED = {cv.MS_LEVEL, cv.START_TIME, *_WINDOW, *_AXES, *_TELLING}
 
 
 @lru_cache(256)
-def _channel(known: Channel, function: bytes, told: tuple[tuple[str, bytes], ...]) -> Channel:
+def _channel(known: Channel, function: bytes, window: str, told: tuple[tuple[str, bytes], ...]) -> Channel:
     values = dict(told)
-    low, high, z = (values.get(accession) for accession in (cv.WINDOW_LOW, cv.WINDOW_HIGH, cv.POSITION_Z))
+    z = values.get(cv.POSITION_Z)
     channel = known._replace(
         voltage=volts(values.get(cv.FAIMS_VOLTAGE, b"")),
-        window=mz_window(low, high) if low and high else "",
+        window=window,
         function=function.decode().replace("=", ""),
         plane=f"plane{cv.whole(z)}" if z else "",
     )

@@ -101,6 +101,29 @@ def test_windows_need_a_choice_only_if_they_alternate(write):
     assert not ambiguity(write(*segments))
 
 
+def windowed(times, low, high, **more):
+    limits = (
+        cv("MS:1000501", "scan window lower limit", low),
+        cv("MS:1000500", "scan window upper limit", high),
+    )
+    return series(times, terms=list(limits), **more)
+
+
+def test_windows_that_only_their_limits_state(tmp_path):
+    low, high = windowed(range(0, 9, 2), 50, "400.0"), windowed(range(1, 9, 2), 100, 900)
+    path = write_mzml(tmp_path / "a.mzML", by_time(low, high))
+    assert "m/z windows; choose one with --channel: 50-400 (5 scans), 100-900 (4 scans)" in ambiguity(path)
+    assert_reads(path, low, channel="50-400")
+
+
+@pytest.mark.parametrize("beyond", [0, 0.013], ids=["unit resolution", "of the profile"])
+def test_the_range_of_a_scans_points_is_no_window(tmp_path, beyond):
+    scans = [windowed([time], 100, 100 + time % 7 + beyond)[0] for time in range(20)]
+    scans = [replace(scan, mz=[100 + scan.rt % 7]) for scan in scans]
+    assert_reads(write_mzml(tmp_path / "a.mzML", scans), scans)
+    assert not ambiguity(tmp_path / "a.mzML")
+
+
 def test_each_polarity_has_its_own_channel(write):
     negative = series(range(1, 9, 2), "FTMS - p ESI Full ms [200.00-800.00]", polarity=-1)
     path = write(series(range(0, 9, 2), FULL), negative)
