@@ -32,33 +32,35 @@ class Forest:
         return (votes + 1 / self.model.n_classes_) / (len(self.model) + 1)
 
     def to_onnx(self) -> bytes:
-        lists: dict[str, list[Any]] = {}
-        for number, tree in enumerate(estimator.tree_ for estimator in self.model):
-            is_leaf, thresholds = tree.children_left < 0, tree.threshold.astype(np.float32)
-            leaves, classes = np.nonzero(tree.value[:, 0] * is_leaf[:, None])
-            arrays = {
-                "nodes_treeids": np.full(tree.node_count, number),
-                "nodes_nodeids": np.arange(tree.node_count),
-                "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
-                "nodes_featureids": self.columns[np.maximum(tree.feature, 0)],
-                # Rounded down, or a threshold could land on the float32 value that it was placed below.
-                "nodes_values": np.where(
-                    thresholds > tree.threshold, np.nextafter(thresholds, -np.inf), thresholds
-                ),
-                "nodes_truenodeids": np.maximum(tree.children_left, 0),
-                "nodes_falsenodeids": np.maximum(tree.children_right, 0),
-                "target_treeids": np.full(len(leaves), number),
-                "target_nodeids": leaves,
-                "target_ids": classes,
-                "target_weights": tree.value[leaves, 0, classes],
-            }
-            for name, array in arrays.items():
-                lists.setdefault(name, []).extend(array.tolist())
+        """A node for each tree: one for them all takes gigabytes to write and load if the trees are large."""
         node, n_classes = GraphBuilder((self.width,)), int(self.model.n_classes_)
+        votes = [
+            node("TreeEnsembleRegressor", INPUT, domain="ai.onnx.ml", n_targets=n_classes, **attributes)
+            for attributes in map(self._attributes, self.model)
+        ]
         # Whole votes are summed before any division, so that a tie stays a tie in float32.
-        votes = node("TreeEnsembleRegressor", INPUT, domain="ai.onnx.ml", n_targets=n_classes, **lists)
-        shares = node("Div", node("Add", votes, np.array(1 / n_classes)), np.array(len(self.model) + 1.0))
-        return node.finish(shares, n_classes)
+        total = node("Add", node("Sum", *votes), np.array(1 / n_classes))
+        return node.finish(node("Div", total, np.array(len(self.model) + 1.0)), n_classes)
+
+    def _attributes(self, estimator: DecisionTreeClassifier) -> dict[str, list[Any]]:
+        tree = estimator.tree_
+        is_leaf, rounded = tree.children_left < 0, tree.threshold.astype(np.float32)
+        leaves, classes = np.nonzero(tree.value[:, 0] * is_leaf[:, None])
+        arrays = {
+            "nodes_treeids": np.zeros(tree.node_count, int),
+            "nodes_nodeids": np.arange(tree.node_count),
+            "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
+            "nodes_featureids": self.columns[np.maximum(tree.feature, 0)],
+            # Rounded down, or a threshold could land on the float32 value that it was placed below.
+            "nodes_values": np.where(rounded > tree.threshold, np.nextafter(rounded, -np.inf), rounded),
+            "nodes_truenodeids": np.maximum(tree.children_left, 0),
+            "nodes_falsenodeids": np.maximum(tree.children_right, 0),
+            "target_treeids": np.zeros_like(leaves),
+            "target_nodeids": leaves,
+            "target_ids": classes,
+            "target_weights": tree.value[leaves, 0, classes],
+        }
+        return {name: array.tolist() for name, array in arrays.items()}
 
     def state(self) -> State:
         return State(self.settings)
@@ -72,29 +74,28 @@ def _predict_grid(training: Problem, held: np.ndarray) -> np.ndarray:
     """
     columns, targets = best_columns(training), training.targets
     rows, held = np.asfortranarray(training.features[:, columns]), np.ascontiguousarray(held[:, columns])
-    votes = np.empty((len(DEPTHS), len(FRACTIONS), max(SIZES), len(held), training.n_classes))
+    predicted = np.empty((len(DEPTHS), len(FRACTIONS), len(SIZES), len(held)), np.int64)
     for column, fraction in enumerate(FRACTIONS):
         forest = RandomForestClassifier(max(SIZES), max_features=fraction, random_state=training.seed)
         forest.fit(rows, targets)
-        for index, (tree, drawn) in enumerate(zip(forest, forest.estimators_samples_, strict=True)):
-            votes[:, column, index] = tree.predict_proba(held, check_input=False)
+        votes = np.zeros((len(DEPTHS), len(held), training.n_classes))
+        for size, (tree, drawn) in enumerate(zip(forest, forest.estimators_samples_, strict=True), 1):
             for row, depth in enumerate(DEPTHS):
+                limited = tree
                 if depth and tree.get_depth() >= depth:
-                    short = DecisionTreeClassifier(
+                    limited = DecisionTreeClassifier(
                         max_depth=depth, max_features=fraction, random_state=tree.random_state
                     ).fit(rows, targets, np.bincount(drawn, minlength=len(rows)), check_input=False)
-                    votes[row, column, index] = short.predict_proba(held, check_input=False)
-    sizes = np.array(SIZES)
-    shares = np.cumsum(votes, axis=2, out=votes)[:, :, sizes - 1] / sizes[:, None, None]
-    return shares.argmax(axis=-1).reshape(-1, len(held))
+                votes[row] += limited.predict_proba(held, check_input=False)
+            if size in SIZES:
+                predicted[:, column, SIZES.index(size)] = np.argmax(votes / size, axis=2)
+    return predicted.reshape(-1, len(held))
 
 
 def fit(problem: Problem, tune: bool) -> Forest:
     candidates = grid(max_depth=DEPTHS, max_features=FRACTIONS, n_estimators=SIZES)
-    chosen, width = (
-        best_candidate(problem, candidates, _predict_grid) if tune else None,
-        problem.features.shape[1],
-    )
+    chosen = best_candidate(problem, candidates, _predict_grid) if tune else None
+    width = problem.features.shape[1]
     columns = best_columns(problem) if chosen else np.arange(width)
     parameters = {name: chosen[name] for name in candidates[0]} if chosen else {}
     model = RandomForestClassifier(**parameters, random_state=problem.seed, n_jobs=job_count())

@@ -6,11 +6,20 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from msimg_cli.plugins import Problem
 from msimg_cli.training.linear import LinearClassifier
-from msimg_registry.baselines.search import best_candidate, grid, precise_type
+from msimg_registry.baselines.search import best_candidate, grid, precise_type, row_blocks
 from msimg_registry.baselines.standardised import as_logits
 
 COMPONENTS = (2, 5, 10, 20, 40, 80)
 _MOST_FOR_FULL_SVD = 1000  # samples or features, whichever are fewer
+
+
+class _Covariance:
+    """scikit-learn's `EmpiricalCovariance`, without its float64 copy of all the samples."""
+
+    def fit(self, rows: np.ndarray) -> None:
+        mean = rows.mean(axis=0, dtype=np.float64)
+        residuals = (block - mean for block in row_blocks(rows))
+        self.covariance_ = sum(block.T @ block for block in residuals) / len(rows)
 
 
 def _discriminants(centred: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -20,9 +29,10 @@ def _discriminants(centred: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray
         means = centred[firsts]  # no class has any spread, as with one sample each: take the nearest class
         variance = np.mean(np.sum(means**2, axis=1)) or 1
         return means.T / variance, -(means**2).sum(axis=1) / variance / 2
-    is_tall = centred.dtype == np.float32 and len(centred) > 10 * centred.shape[1]
-    solver = "lsqr" if is_tall else "svd"  # the same model, without four copies of the samples
-    model = LinearDiscriminantAnalysis(solver).fit(centred, targets)
+    model = LinearDiscriminantAnalysis()
+    if centred.dtype == np.float32 and len(centred) > 10 * centred.shape[1]:
+        model.set_params(solver="lsqr", covariance_estimator=_Covariance())  # the same, in less memory
+    model.fit(centred, targets)
     return as_logits(model.coef_, model.intercept_)
 
 

@@ -13,21 +13,25 @@ COSTS = (1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 
 def _regression(rows: np.ndarray) -> LogisticRegression:
     """At scikit-learn's tolerance, a weak penalty gives wherever the solver happened to stop."""
-    tolerance = 1e-7 if rows.dtype == np.float64 else 1e-4
-    return LogisticRegression(class_weight="balanced", solver="newton-cg", tol=tolerance, warm_start=True)
+    model = LogisticRegression(class_weight="balanced", max_iter=1000, warm_start=True)
+    if rows.dtype == np.float64:  # else they are very many, and Newton's method holds two copies of them
+        model.set_params(solver="newton-cg", tol=1e-7)
+    return model
 
 
 def _predict_grid(training: Problem, held: np.ndarray) -> np.ndarray:
     """Each cost starts from the solution for the one before."""
-    standardised = Standardised.of(training.features)
-    rows, held, model = standardised.rows, standardised.transform(held), _regression(standardised.rows)
+    standardised = Standardised.fit(training.features)
+    rows, held = standardised.transform(training.features), standardised.transform(held)
+    model = _regression(rows)
     return np.array([model.set_params(C=cost).fit(rows, training.targets).predict(held) for cost in COSTS])
 
 
 def fit(problem: Problem, tune: bool) -> LinearClassifier:
     chosen = (best_candidate(problem, grid(C=COSTS), _predict_grid) if tune else None) or {"C": 1.0}
-    standardised = Standardised.of(problem.features)
-    model = _regression(standardised.rows).set_params(C=chosen["C"]).fit(standardised.rows, problem.targets)
+    standardised = Standardised.fit(problem.features)
+    rows = standardised.transform(problem.features)
+    model = _regression(rows).set_params(C=chosen["C"]).fit(rows, problem.targets)
     weights, bias = as_logits(model.coef_, model.intercept_)
     settings = {"name": "logistic", **chosen}
     return LinearClassifier(standardised.axes @ weights, bias, standardised.center, settings)

@@ -38,9 +38,10 @@ def _fit(problem: Problem, count: int) -> tuple[Standardised, np.ndarray, np.nda
     The first n components are the model with n of them, and those past the data's rank are zero.
     PLS sees the samples only through X'X and X'Y, so two rows for each axis stand in for any number of them.
     """
-    standardised = Standardised.of(problem.features)
+    standardised = Standardised.fit(problem.features)
+    rows = standardised.transform(problem.features)
     responses = np.eye(problem.n_classes)[problem.targets] if problem.n_classes else problem.targets[:, None]
-    rows, mean, unit = standardised.rows, responses.mean(axis=0), responses.std() or 1
+    mean, unit = responses.mean(axis=0), responses.std() or 1
     lengths = np.sqrt(np.einsum("ij,ij->j", rows, rows, dtype=np.float64))
     rotations, loadings = np.zeros((len(lengths), count)), np.zeros((count, len(mean)))
     if lengths.all():

@@ -17,6 +17,7 @@ from msimg_cli.training.baseline import fits_at_once
 INNER_FOLDS = 5
 PERCENT_KEPT = 20
 _MOST_PRECISE_CELLS = 1 << 25
+_ROWS_AT_ONCE = 4096
 
 
 def grid(**axes: Sequence[Any]) -> list[Json]:
@@ -63,3 +64,8 @@ def best_columns(problem: Problem) -> np.ndarray:
 def precise_type(features: np.ndarray) -> type:
     """float64, unless a few copies of that would take gigabytes."""
     return np.float64 if features.size <= _MOST_PRECISE_CELLS else np.float32
+
+
+def row_blocks(matrix: np.ndarray) -> list[np.ndarray]:
+    """Views of a few rows each, of which a float64 copy is small."""
+    return np.split(matrix, range(_ROWS_AT_ONCE, len(matrix), _ROWS_AT_ONCE))

@@ -10,30 +10,30 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from msimg_cli.system.algebra import principal_axes
-from msimg_registry.baselines.search import precise_type
-
-_ROWS_AT_ONCE = 4096  # the scaler makes a float64 copy of what it is given
+from msimg_registry.baselines.search import precise_type, row_blocks
 
 
 @dataclass(frozen=True)
 class Standardised:
-    rows: np.ndarray  # (samples, axes): `(features - center) @ axes`
     center: np.ndarray  # (features,)
     axes: np.ndarray  # (features, axes), which also divide each feature by its standard deviation
 
     @classmethod
-    def of(cls, features: np.ndarray) -> "Standardised":
-        scaler, scaled = StandardScaler(copy=False), features.astype(precise_type(features))
-        for start in range(0, len(scaled), _ROWS_AT_ONCE):
-            scaler.partial_fit(scaled[start : start + _ROWS_AT_ONCE])
-        scaled = scaler.transform(scaled)
-        axes = principal_axes(scaled)[1]
+    def fit(cls, features: np.ndarray) -> "Standardised":
+        scaler = StandardScaler(copy=False)
+        for block in row_blocks(features):
+            scaler.partial_fit(block.astype(np.float64))
+        axes = principal_axes(scaler.transform(features.astype(precise_type(features))))[1]
         if not axes.size:  # every sample is the same
-            axes = np.zeros((features.shape[1], 1), scaled.dtype)
-        return cls(scaled @ axes, scaler.mean_, axes / scaler.scale_[:, None])
+            axes = np.zeros((features.shape[1], 1), axes.dtype)
+        return cls(scaler.mean_, (axes / scaler.scale_[:, None]).astype(axes.dtype))
 
     def transform(self, features: np.ndarray) -> np.ndarray:
-        return (features - self.center) @ self.axes
+        """(samples, axes)."""
+        rows = np.empty((len(features), self.axes.shape[1]), self.axes.dtype)
+        for block, result in zip(row_blocks(features), row_blocks(rows), strict=True):
+            result[:] = (block - self.center).astype(rows.dtype) @ self.axes
+        return rows
 
 
 def as_logits(coefficients: np.ndarray, intercepts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
