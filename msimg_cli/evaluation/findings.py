@@ -4,7 +4,7 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.findings_confounding import find_confounders
-from msimg_cli.evaluation.result import Evaluation, Plan, Scored, main_score
+from msimg_cli.evaluation.result import Evaluation, Plan, Scored, headline, main_score
 from msimg_cli.evaluation.settling import Settled, settle
 from msimg_cli.evaluation.splits import groups_per_class
 from msimg_cli.system.console import some
@@ -24,7 +24,7 @@ def find(dataset: Dataset, evaluation: Evaluation, metrics: Json) -> list[Json]:
     study = settle(dataset, Plan("external"))
     if evaluation.scored.classes:
         study = study.subset([index for index, label in enumerate(study.labels) if label])
-    chance = _chance(metrics, evaluation.protocol != "external") or _chance_on_new_batches(metrics)
+    chance = _chance(metrics, evaluation.protocol != "external")
     return [
         *find_confounders(study),
         *_replicates(study),
@@ -82,31 +82,27 @@ def _small_classes(dataset: Dataset, metrics: Json) -> list[Json]:
     return findings
 
 
-def _at_chance(scores: Json, reason: str = "") -> str:
-    """A sentence if the interval reaches chance, or there is another `reason` to say so."""
+def _at_chance(scores: Json, opening: str, ending: str = "", reason: str = "") -> list[Json]:
+    """A finding if the interval reaches chance, or there is another `reason` for one."""
     key, chance = main_score(scores), scores["chance"]
     low = scores["intervals"].get(key, [-np.inf])[0]
     if scores[key] is None or (low > chance + 1e-9 and not reason):
-        return ""
+        return []
     reason = reason or f"its 95 % interval reaches down to {low:.3f}"
-    name = "R²" if key == "r2" else "balanced accuracy"
-    return f"{name} of {scores[key]:.3f} cannot be told from chance ({chance:.3f}): {reason}."
+    score = f"{'R²' if key == 'r2' else 'balanced accuracy'} of {scores[key]:.3f}"
+    message = f"{opening} {score} cannot be told from chance ({chance:.3f}): {reason}.{ending}"
+    return [{"kind": "chance", "message": message}]
 
 
 def _chance(metrics: Json, can_shuffle: bool) -> list[Json]:
-    permutation, reason = metrics.get("permutation"), ""
+    """The leading score is judged by its interval. Shuffles, if there are enough, judge the main folds."""
+    shuffles = metrics.get("permutation")
     # With under 20 shuffles no result could reach significance, so they cannot overrule the interval.
-    if permutation and 1 / (permutation["n"] + 1) < SIGNIFICANCE:
-        if permutation["p_value"] <= SIGNIFICANCE:
-            return []
-        reason = f"shuffled labels do as well (p = {permutation['p_value']:.2g}, {permutation['n']} shuffles)"
-    advice = " --permutations 100 gives a p-value." if can_shuffle and not permutation else ""
-    sentence = _at_chance(metrics, reason)
-    return [{"kind": "chance", "message": f"The {sentence}{advice}"}] if sentence else []
-
-
-def _chance_on_new_batches(metrics: Json) -> list[Json]:
-    left_out = metrics.get("batches_left_out")
-    # If the main folds left batches out themselves, they have been judged already.
-    sentence = _at_chance(left_out) if left_out and left_out["has_own_folds"] else ""
-    return [{"kind": "chance", "message": f"With batches left out, the {sentence}"}] if sentence else []
+    are_enough = shuffles and 1 / (shuffles["n"] + 1) < SIGNIFICANCE
+    if shuffles and are_enough and shuffles["p_value"] > SIGNIFICANCE:
+        reason = f"shuffled labels do as well (p = {shuffles['p_value']:.2g}, {shuffles['n']} shuffles)"
+        return _at_chance(metrics, "The", reason=reason)
+    if headline(metrics).get("has_own_folds"):
+        return _at_chance(headline(metrics), "With batches left out, the")
+    advice = " --permutations 100 gives a p-value." if can_shuffle and not shuffles else ""
+    return [] if are_enough else _at_chance(metrics, "The", advice)

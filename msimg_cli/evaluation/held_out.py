@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.evaluation.folds import Fold
 from msimg_cli.evaluation.result import Plan, Scored
 from msimg_cli.models.calibration import Calibration, fit_margin, fit_temperature, fit_threshold, soften
+from msimg_cli.system.json_files import Json
 
 
 class Predicted(NamedTuple):
@@ -18,6 +20,16 @@ class Predicted(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Predicted"]) -> "Predicted":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Outcome(NamedTuple):
+    """What came of fitting one fold."""
+
+    fold: Fold
+    scored: Predicted
+    own: list[Predicted]  # held-out predictions within its training part, if it made any
+    details: Json
+    members: list[Json]  # as in config.json, if it ships
 
 
 @dataclass(frozen=True)
@@ -46,7 +58,40 @@ class HeldOut:
         probability = fit_threshold(own, groups[side], rate, of_positives)
         return Calibration(temperature, {"positive": plan.positive, "probability": probability})
 
-    def from_other_folds(self, parts: Sequence[Predicted], by_batch: bool) -> list[Calibration]:
+    def for_new_samples(
+        self, outcomes: Sequence[Outcome], by_batch: Sequence[Outcome], tunes_confidence: bool
+    ) -> Calibration:
+        """That of the model that ships. It comes from the folds that left batches out, if there are any."""
+        if outcomes[0].fold.in_ensemble:  # its scored samples are the test part
+            calibration = self.calibration([part for outcome in outcomes for part in outcome.own])
+        else:
+            calibration = self.calibration([outcome.scored for outcome in outcomes])
+        if by_batch:
+            new = self.calibration([outcome.scored for outcome in by_batch])
+            calibration = replace(new, threshold=new.threshold or calibration.threshold)
+        # With two batches, the model that ships has allowed for a new batch on its inner folds. The scored
+        # models had one batch and could not, so their temperature would count that doubt a second time.
+        has_two_batches = len(set(self.dataset.study.batches) - {""}) == 2
+        is_by_batch = by_batch or outcomes[0].fold.by_batch
+        if tunes_confidence and has_two_batches and is_by_batch and not calibration.threshold:
+            return replace(calibration, temperature=min(1.0, calibration.temperature))
+        return calibration
+
+    def pooled(self, outcomes: Sequence[Outcome]) -> Scored:
+        """The predictions of all folds. A threshold comes from each fold's own training part."""
+        parts = [outcome.scored for outcome in outcomes]
+        if self.plan.sets_threshold:
+            return self.scored(parts, [self.calibration(outcome.own) for outcome in outcomes])
+        return self.scored(parts, self._from_other_folds(parts, outcomes[0].fold.by_batch))
+
+    def ensemble(self, outcomes: Sequence[Outcome], calibration: Calibration) -> Scored:
+        """The temperature was fitted to single models, so it is applied to each before they are averaged."""
+        mean = np.mean([self._calibrated(outcome.scored, calibration) for outcome in outcomes], axis=0)
+        return self.scored(
+            [Predicted(outcomes[0].fold.scored, mean)], [replace(calibration, temperature=1.0)]
+        )
+
+    def _from_other_folds(self, parts: Sequence[Predicted], by_batch: bool) -> list[Calibration]:
         """For each part, from the predictions for other groups and, if `by_batch`, other batches."""
         positions, outputs = Predicted.joined(parts)
         study, calibrations = self.dataset.study, []
@@ -62,7 +107,7 @@ class HeldOut:
         """Each part under its calibration, in the order of the dataset."""
         pairs = list(zip(parts, calibrations, strict=True))
         positions, outputs = Predicted.joined(
-            [Predicted(part.positions, self.calibrated(part, own)) for part, own in pairs]
+            [Predicted(part.positions, self._calibrated(part, own)) for part, own in pairs]
         )
         order = np.argsort(positions, kind="stable")
         positions, outputs = positions[order], outputs[order]
@@ -77,5 +122,5 @@ class HeldOut:
             return replace(scored, threshold={"positive": self.plan.positive, "probability": least[fold_of]})
         return scored
 
-    def calibrated(self, part: Predicted, calibration: Calibration) -> np.ndarray:
+    def _calibrated(self, part: Predicted, calibration: Calibration) -> np.ndarray:
         return soften(part.outputs, calibration.temperature) if self.classes else part.outputs

@@ -17,13 +17,12 @@ from msimg_cli.evaluation.folds import (
     plan_folds,
     protocol_of,
 )
-from msimg_cli.evaluation.held_out import HeldOut, Predicted
+from msimg_cli.evaluation.held_out import HeldOut, Outcome, Predicted
 from msimg_cli.evaluation.learner import Fit, Learner, Task
 from msimg_cli.evaluation.members import save_members
-from msimg_cli.evaluation.result import Evaluation, Plan, Scored
+from msimg_cli.evaluation.result import Evaluation, Plan
 from msimg_cli.evaluation.settling import settle
 from msimg_cli.evaluation.splits import inner_folds
-from msimg_cli.models.calibration import Calibration
 from msimg_cli.system.arrays import Arrays, copied, read_arrays, write_arrays
 from msimg_cli.system.console import note, some, warn
 from msimg_cli.system.errors import MsimgError
@@ -34,7 +33,6 @@ NO_DIGESTS = np.empty(0, np.uint64)
 _WORK = "work"
 _THRESHOLD_FOLDS = 4
 _MOST_SHOWN = 2000  # samples that are not scored, but help to correct the batches of those that are
-_Outcome = tuple[Arrays, Json]
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class _FoldRunner:
     new_batches: bool
     untested: np.ndarray  # the positions of all samples but the test part of holdout
 
-    def __call__(self, numbered: tuple[int, Fold]) -> _Outcome:
+    def __call__(self, numbered: tuple[int, Fold]) -> Outcome:
         number, fold = numbered
         work = self.folder / _WORK / f"fold-{number}"
         result = work.with_suffix(".safetensors")
@@ -58,10 +56,13 @@ class _FoldRunner:
         else:
             write_arrays(result, *self._run(number, fold, work))
             shutil.rmtree(work, ignore_errors=True)
-        arrays, facts = read_arrays(result)
-        return copied(arrays), facts
+        stored, facts = read_arrays(result)
+        arrays = copied(stored)
+        own = [Predicted(arrays["own_positions"], arrays["own"])] if "own" in arrays else []
+        scored = Predicted(fold.scored, arrays.get("scored", np.empty(0)))
+        return Outcome(fold, scored, own, facts["details"], facts["members"])
 
-    def _run(self, number: int, fold: Fold, work: Path) -> _Outcome:
+    def _run(self, number: int, fold: Fold, work: Path) -> tuple[Arrays, Json]:
         seed = (self.plan.seed * 1009 + number) % 2**31
         fit, training = self._fit(fold, seed, work)
         arrays = {}
@@ -124,31 +125,6 @@ def _check_patches(dataset: Dataset, folds: Sequence[Fold]) -> None:
     )
 
 
-def _own(arrays: Arrays) -> list[Predicted]:
-    """The predictions that a fold made within its own training part, if it made any."""
-    return [Predicted(arrays["own_positions"], arrays["own"])] if "own" in arrays else []
-
-
-def _cross_validated(
-    held_out: HeldOut, folds: Sequence[Fold], outcomes: Sequence[_Outcome]
-) -> tuple[Scored, Calibration]:
-    """The calibrated predictions, and the calibration that all of them together give for new samples."""
-    parts = [
-        Predicted(fold.scored, arrays["scored"]) for fold, (arrays, _) in zip(folds, outcomes, strict=True)
-    ]
-    if held_out.plan.sets_threshold:
-        calibrations = [held_out.calibration(_own(arrays)) for arrays, _ in outcomes]
-    else:
-        calibrations = held_out.from_other_folds(parts, folds[0].by_batch)
-    return held_out.scored(parts, calibrations), held_out.calibration(parts)
-
-
-def _ensemble(held_out: HeldOut, parts: Sequence[Predicted], calibration: Calibration) -> Scored:
-    """The temperature was fitted to single models, so it is applied to each before they are averaged."""
-    mean = np.mean([held_out.calibrated(part, calibration) for part in parts], axis=0)
-    return held_out.scored([Predicted(parts[0].positions, mean)], [replace(calibration, temperature=1.0)])
-
-
 def forget_folds(folder: Path) -> None:
     """Drop what `evaluate` keeps for a rerun. Whoever ships a model does so once it is complete."""
     shutil.rmtree(folder / _WORK, ignore_errors=True)
@@ -178,49 +154,34 @@ def evaluate(
     if ship and protocol != "holdout":
         main.append(Fold("final model", np.arange(len(dataset)), np.empty(0, np.int64), ships=True))
     by_batch, are_new = plan_batch_folds(dataset, plan, folds, unscored), leave_batches_out(dataset, folds)
-    untested = outside_test_part(dataset, folds)
-    runner = _FoldRunner(
-        dataset, learner, classes, plan, folder.absolute(), bool(by_batch) or are_new, untested
-    )
+    for_new_batches, untested = bool(by_batch) or are_new, outside_test_part(dataset, folds)
     is_tainted = dataset.patches and dataset.patches["uses_labels"] and _chose_patches(dataset, by_batch)
     if not ship or is_tainted or (are_new and protocol != "holdout"):
         by_batch = []
 
+    runner = _FoldRunner(dataset, learner, classes, plan, folder.absolute(), for_new_batches, untested)
     workers, most = ("processes", None) if on_cluster() else learner.fold_workers(dataset)
     outcomes = list(spread(runner, list(enumerate([*main, *by_batch], 1)), workers, most=most))
     if not ship:
         forget_folds(folder)
 
     held_out = HeldOut(dataset, classes, dataset.targets(classes) if classes else dataset.study.values, plan)
-    parts = [
-        Predicted(fold.scored, arrays["scored"]) for fold, (arrays, _) in zip(folds, outcomes, strict=False)
-    ]
-    if protocol == "holdout":
-        calibration = held_out.calibration(
-            [own for arrays, _ in outcomes[: len(folds)] for own in _own(arrays)]
-        )
-    else:
-        scored, calibration = _cross_validated(held_out, folds, outcomes[: len(folds)])
-    left_out = None
-    if by_batch:
-        left_out, for_new_batches = _cross_validated(held_out, by_batch, outcomes[len(main) :])
-        calibration = replace(for_new_batches, threshold=for_new_batches.threshold or calibration.threshold)
-    if protocol == "holdout":
-        scored = _ensemble(held_out, parts, calibration)
-    if ship and not (
-        calibration.threshold if plan.sets_threshold else classes or np.isfinite(calibration.margin)
-    ):
+    of_folds, of_batches = outcomes[: len(folds)], outcomes[len(main) :]
+    calibration = held_out.for_new_samples(of_folds, of_batches, getattr(learner, "tunes_confidence", False))
+    is_complete = calibration.threshold if plan.sets_threshold else classes or np.isfinite(calibration.margin)
+    if ship and not is_complete:
         raise MsimgError(f"{dataset.path}: too few independent samples to set a threshold or an interval on")
-
-    shipped = [facts["members"] for _, facts in outcomes if facts["members"]]
+    scored = held_out.ensemble(of_folds, calibration) if protocol == "holdout" else held_out.pooled(of_folds)
     scored = replace(scored, new_batches=are_new)
+    left_out = replace(held_out.pooled(of_batches), new_batches=True) if of_batches else None
+    shipped = [outcome.members for outcome in outcomes if outcome.members]
     return Evaluation(
         protocol,
         scored,
-        [facts["details"] for _, facts in outcomes[: len(main)]],
+        [outcome.details for outcome in outcomes[: len(main)]],
         [member | {"share": member["share"] / len(shipped)} for fit in shipped for member in fit],
         calibration,
         dataset.digests[np.unique(np.concatenate([fit.training for fit in main]))],
-        [] if protocol == "cv" else [held_out.scored([part], [calibration]) for part in parts],
-        scored if are_new else left_out and replace(left_out, new_batches=True),
+        [] if protocol == "cv" else [held_out.scored([own.scored], [calibration]) for own in of_folds],
+        scored if are_new else left_out,
     )

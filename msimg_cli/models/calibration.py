@@ -65,6 +65,14 @@ def decide(probabilities: np.ndarray, classes: Sequence[str], threshold: Json | 
     return votes.argmax(axis=1)
 
 
+def ok_threshold(balanced_accuracy: float) -> float:
+    """The least confidence of an `ok` answer. A weak model's answers crowd just above any threshold.
+
+    For two normal classes, about one in eight of the calibrated answers above it is wrong.
+    """
+    return round(float(np.clip(1.5 - balanced_accuracy, UNCERTAIN_BELOW, 0.9)), 2)
+
+
 def _exceeded_rarely(values: np.ndarray, groups: np.ndarray, share: float) -> float:
     """The value below which `share` of new samples are expected to lie. Each group counts once."""
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)

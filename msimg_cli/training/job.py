@@ -20,6 +20,7 @@ from msimg_cli.evaluation.predictions import write_predictions
 from msimg_cli.evaluation.result import Evaluation, Plan, headline, main_score
 from msimg_cli.evaluation.settling import settle
 from msimg_cli.evaluation.subjects import write_subjects
+from msimg_cli.models.calibration import ok_threshold
 from msimg_cli.models.model import (
     CARD,
     METRICS,
@@ -75,6 +76,10 @@ def _for_prediction(evaluation: Evaluation, metrics: Json) -> Json:
         "held_out": {key: scores[key] for key in (main_score(scores), "chance")}
         | {"batches_left_out": "batches_left_out" in metrics},
     }
+    if evaluation.scored.classes:
+        # Of two batches, the scored models had seen one, and the model that ships has seen both.
+        judged = [scores, metrics] if scores["n_batches"] == 2 else [scores]
+        facts["ok_from"] = ok_threshold(float(np.mean([own["balanced_accuracy"] or 0 for own in judged])))
     if calibration.threshold:
         facts["threshold"] = calibration.threshold
     if "target" in metrics:

@@ -19,7 +19,7 @@ def test_the_card_gives_the_input_the_scores_and_the_limits(model):
     assert "| Classes | ill, well |" in card
     assert "40 points" in card
     assert "24 samples in 12 groups" in card
-    assert "| balanced accuracy | 1.000 |" in card
+    assert re.search(r"\| balanced accuracy \| 1.000 \(0.\d+ to 1.000\) \|", card)
     assert "not a medical device" in card
     assert "secret" not in card
 
