@@ -52,6 +52,8 @@ def config_fault(config: Json) -> str:
     """Why this config.json cannot be trusted, or empty text."""
     if wrong := [key for key, kind in _TYPES.items() if not isinstance(config.get(key), kind)]:
         return f"damaged, it lacks {', '.join(wrong)}"
+    if not config["members"]:
+        return "damaged, it lacks members"
     if outside := [name for name in config["files"] if not _INSIDE.fullmatch(name)]:
         return f"names a file outside the model's folder, {outside[0]}"
     is_unsealed = config["format_version"] == 1 and SEAL not in config

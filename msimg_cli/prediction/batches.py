@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from statistics import median
 
 import numpy as np
@@ -44,22 +43,22 @@ def _set_aside(block: Waiting, cache: ArrayCache) -> Waiting:
     return Waiting(items, replace(block.screened, inputs=inputs))
 
 
-def _with_run_order(blocks: Sequence[Waiting]) -> Iterator[Waiting]:
-    """Where the sheet gives none, it is known only once every file has been read."""
+def _with_one_study(blocks: Sequence[Waiting]) -> Iterator[Waiting]:
+    """Groups reach across blocks, and the run order may be known only once every file has been read."""
     items = [item for block in blocks for item in block.good]
     samples = [item.sample for item in items]
     if all(sample.order is None for sample in samples):
         samples = with_facts(samples, [item.header.acquired_at for item in items])
-    rest = iter(samples)
+    study, start = Study.of(samples), 0
     for block in blocks:
-        study = Study.of(list(islice(rest, len(block.good))))
-        yield replace(block, screened=block.screened and replace(block.screened, study=study))
+        own, start = study[start : start + len(block.good)], start + len(block.good)
+        yield replace(block, screened=block.screened and replace(block.screened, study=own))
 
 
 def gather_batches(blocks: Iterable[Waiting], ensemble: Ensemble) -> tuple[list[Waiting], Ensemble]:
     """Every block, and the ensemble whose steps have seen them all, without their labels."""
     cache = ArrayCache()
-    gathered = list(_with_run_order([_set_aside(block, cache) for block in blocks]))
+    gathered = list(_with_one_study([_set_aside(block, cache) for block in blocks]))
 
     def inputs_of(number: int) -> Iterator[Block]:
         return (Block(one.screened.inputs[number], one.screened.study) for one in gathered if one.screened)

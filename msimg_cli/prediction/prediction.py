@@ -143,8 +143,8 @@ class Prediction:
     def from_json(cls, stored: Json) -> Prediction:
         if evidence := stored["evidence"]:
             evidence = Evidence(**evidence | {"rules": Rules(**evidence["rules"])})
-        rebuilt = {"source": Sample(**stored["source"]), "digests": tuple(stored["digests"])}
-        return cls(**stored | rebuilt | {"evidence": evidence})
+        source = Sample(**stored["source"] | {"subjects": tuple(stored["source"]["subjects"])})
+        return cls(**stored | {"source": source, "digests": tuple(stored["digests"]), "evidence": evidence})
 
     def with_evidence(self, evidence: Evidence, **facts: Any) -> Prediction:
         return replace(self, **evidence.answer(), **facts)

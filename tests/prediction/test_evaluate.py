@@ -44,7 +44,7 @@ def new_rows(count):
 def test_the_metrics_are_those_of_training(evaluate, msimg, model, tmp_path):
     sheet = cohort(tmp_path, [*new_rows(6), (new_spectrum(7), "class-01", "mislabelled")])
     metrics, trained = evaluate(sheet), json.loads((model / "metrics.json").read_text())
-    assert set(trained) - set(metrics) == {"plan", "n_batches"} and metrics["protocol"] == "external"
+    assert set(trained) - set(metrics) == {"plan"} and metrics["protocol"] == "external"
     assert metrics["confusion_matrix"] == [[2, 1, 0], [0, 2, 0], [0, 0, 2]]
     assert_allclose([metrics["accuracy"], metrics["balanced_accuracy"]], [6 / 7, 8 / 9])
     assert sorted(path.name for path in (tmp_path / "scores").iterdir()) == [
