@@ -21,9 +21,10 @@ _MOST_DEVIATIONS = 5  # so that a few wild features do not make an outlier
 def shortened(values: np.ndarray) -> np.ndarray:
     """Neighbours along the last axis summed, to leave at most `MOST_POINTS`."""
     step = -(-values.shape[-1] // MOST_POINTS)
-    if step == 1:
-        return values.astype(np.float64)
-    return np.add.reduceat(values, np.arange(0, values.shape[-1], step), axis=-1, dtype=np.float64)
+    sums = values[..., ::step].astype(np.float64)
+    for first in range(1, step):  # several times as fast as `numpy.add.reduceat`
+        sums[..., : (values.shape[-1] - first - 1) // step + 1] += values[..., first::step]
+    return sums
 
 
 def _of_run(run: Run) -> np.ndarray:

@@ -90,7 +90,9 @@ class Recalibration(Step):
     def _best_fits(self, profiles: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """For each profile, the best shift in ppm, and how far its score stands out, from 0 to 1."""
         roots, heights = _roots(np.asarray(profiles, np.float32)), self.peak_heights.astype(np.float32)
-        scores = np.stack([row.take(self._columns, mode="wrap") @ heights for row in roots])
+        # With the samples side by side, one copy fetches a bin of sixteen of them.
+        parts = (np.ascontiguousarray(roots[at : at + 16].T) for at in range(0, len(roots), 16))
+        scores = np.hstack([heights @ part.take(self._columns, axis=0, mode="wrap") for part in parts]).T
         best = np.clip(scores.argmax(axis=1), 1, scores.shape[1] - 2)
         before, at, after = (scores[np.arange(len(best)), best + step] for step in (-1, 0, 1))
         curvature = 2 * at - before - after
