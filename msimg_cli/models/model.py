@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from msimg_cli.system.arrays import Arrays, copied, read_arrays
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.json_files import Json, read_json, read_versioned
 from msimg_cli.system.outputs import FolderKind, recover_folder
+from msimg_cli.system.paths import real_path
 
 if TYPE_CHECKING:
     from msimg_cli.datasets.dataset import Dataset
@@ -55,11 +55,11 @@ def sha256(path: Path) -> str:
 
 def _refuse_links(folder: Path) -> None:
     """A model from elsewhere must not make msimg read, copy or publish this machine's other files."""
-    real = folder.resolve()
+    real = real_path(folder)
     # The hub's cache keeps each file in `blobs`, and links to it from `snapshots/REVISION`.
     homes = [real, real.parent.with_name("blobs")] if real.parent.name == "snapshots" else [real]
     for path in folder.rglob("*"):
-        if path.is_symlink() and not any(map(Path(os.path.realpath(path)).is_relative_to, homes)):
+        if path.is_symlink() and not any(map(real_path(path).is_relative_to, homes)):
             raise MsimgError(
                 f"{path}: a link that leads out of the model's folder; put the file itself there"
             )
@@ -83,7 +83,7 @@ class Model:
         config = read_versioned(folder / CONFIG, FORMAT, FORMAT_VERSION)
         if fault := config_fault(config):
             raise MsimgError(f"{folder / CONFIG}: {fault}; copy the model again")
-        return cls(folder, config, device, name or folder.resolve().name)
+        return cls(folder, config, device, name or real_path(folder).name)
 
     @cached_property
     def identity(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,13 +47,21 @@ class KnownClasses:
     def patterns(self, summaries: np.ndarray, found: Any = True) -> Patterns:
         return self.scale.patterns(summaries, found) if self.scale else peak_patterns(summaries)
 
+    @cached_property
+    def _means_and_axes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centers on the scale of a pattern, and all that a pattern is projected on, for one product."""
+        means = (
+            self.centers.astype(np.float64) if self.scale else _directions(self.centers.astype(np.float64))
+        )
+        return means, np.hstack([means.T, self.within, self.between], dtype=np.float32)
+
     def _missing(self, heights: np.ndarray, nearest: np.ndarray, found: Any) -> np.ndarray:
         """The share of its class's peaks that each sample lacks, beside the peaks that it has."""
         shares = np.zeros(len(heights))
         for center in np.unique(nearest):
             peaks, own = np.flatnonzero(self.peaks[center] * found), nearest == center
             if len(peaks) >= _LEAST_PEAKS:
-                ratios = heights[np.ix_(own, peaks)] / self.peaks[center, peaks]
+                ratios = heights[own].take(peaks, axis=1) / self.peaks[center, peaks]
                 strength = np.sort(ratios, axis=1)[:, 3 * len(peaks) // 4, None]
                 shares[own] = np.mean(ratios <= _MISSING_BELOW * np.maximum(strength, 0), axis=1)
         return shares
@@ -64,15 +73,16 @@ class KnownClasses:
         in it among the noise, which the discriminants leave out. The last sees a blank, which shares its
         strong background ions with the samples.
         """
-        both = vectors, _ = patterns.vectors, self.centers if self.scale else _directions(self.centers)
+        vectors, (means, axes) = patterns.vectors, self._means_and_axes
+        products = (vectors @ axes).astype(np.float64)
+        on_means, within, between = np.split(products, np.cumsum([len(means), self.within.shape[1]]), axis=1)
+        overall = np.vecdot(vectors, vectors)[:, None] - 2 * on_means + np.vecdot(means, means)
         # The axes are orthonormal, so their part of a squared distance can be taken off.
-        overall = squared_distances(*both) - squared_distances(*(rows @ self.within for rows in both))
-        middle = self.centers.mean(axis=0)
-        points, centers = (rows @ self.between - middle @ self.between for rows in (vectors, self.centers))
-        along, angle = (
-            squared_distances(points, centers),
-            squared_distances(*map(_directions, (points, centers))),
-        )
+        overall -= squared_distances(within, means @ self.within)
+        middle = self.centers.mean(axis=0) @ self.between
+        points, centers = between - middle, self.centers @ self.between - middle
+        along = squared_distances(points, centers)
+        angle = squared_distances(_directions(points), _directions(centers))
         missing = self._missing(patterns.heights, overall.argmin(axis=1), found)
         return np.stack([*map(_nearest, (overall, along, angle)), missing], axis=1)
 
@@ -142,7 +152,7 @@ class Novelty:
         present = True if found is None else found[self.columns]
         patterns, (least, most) = self.known.patterns(summaries, present), self.limits.signal
         distances, signals = self.known.distances(patterns, present), patterns.signals
-        far = distances > [*self.limits.limits, 1][:4]
+        far = ~(distances <= [*self.limits.limits, 1][:4])  # which NaN is, too
         reasons = {
             "no peaks": (np.vecdot(patterns.vectors, patterns.vectors) < 0.5) & (self.known.scale is None),
             "signal far weaker than in training": signals < least,

@@ -14,6 +14,7 @@ from msimg_cli.steps.spectra.peak_detection import above_baseline
 MOST_POINTS = 2048
 _RUN_TIMES, _RUN_COLUMNS, _BANDS_A_TIME = 6, 512, 8
 _REACH = 32  # points to either side whose mean is taken for the baseline
+_FLAT_BELOW = 1e-4  # rounding leaves less than this of a flat line
 _LINEAR_BELOW = 0.1  # of a feature's usual intensity: the logarithm would make too much of less
 _MOST_DEVIATIONS = 5  # so that a few wild features do not make an outlier
 
@@ -21,7 +22,7 @@ _MOST_DEVIATIONS = 5  # so that a few wild features do not make an outlier
 def shortened(values: np.ndarray) -> np.ndarray:
     """Neighbours along the last axis summed, to leave at most `MOST_POINTS`."""
     step = -(-values.shape[-1] // MOST_POINTS)
-    sums = values[..., ::step].astype(np.float64)
+    sums = values[..., ::step].copy()
     for first in range(1, step):  # several times as fast as `numpy.add.reduceat`
         sums[..., : (values.shape[-1] - first - 1) // step + 1] += values[..., first::step]
     return sums
@@ -51,7 +52,7 @@ def summarise(sample: Run | Stack | np.ndarray) -> np.ndarray:
 
 
 def summarise_all(samples: Any, columns: np.ndarray | None = None) -> np.ndarray:
-    """float64 (samples, cells). The features of a table have no neighbours: those `columns` are taken."""
+    """(samples, cells). The features of a table have no neighbours: those `columns` are taken."""
     if columns is not None:
         return np.asarray(samples)[:, columns].astype(np.float64)
     return summarise(samples) if isinstance(samples, np.ndarray) else np.stack(list(map(summarise, samples)))
@@ -68,16 +69,19 @@ class Patterns(NamedTuple):
     """Samples in the form in which they are compared."""
 
     vectors: np.ndarray  # (samples, cells), of length about 1 at any strength
-    heights: np.ndarray  # (samples, cells): intensities above the baseline
+    heights: np.ndarray  # (samples, cells): intensities above the baseline, over the sample's strength
     signals: np.ndarray  # each sample's strength
 
 
 def peak_patterns(summaries: np.ndarray) -> Patterns:
     """Of spectra and runs. The vector of a flat one is 0."""
-    level = np.maximum(summaries.mean(axis=1, keepdims=True), 1e-300)
-    vectors, heights = above_baseline(np.log1p(summaries / level), _REACH), above_baseline(summaries, _REACH)
-    vectors /= np.maximum(np.sqrt(np.vecdot(vectors, vectors))[:, None], 1e-6)
-    return Patterns(vectors, heights, np.abs(heights).mean(axis=1))
+    level = np.maximum(summaries.mean(axis=1), 1e-30)
+    relative = (summaries / level[:, None]).astype(np.float32, copy=False)
+    vectors, heights = above_baseline(np.log(relative + 1), _REACH), above_baseline(relative, _REACH)
+    vectors /= np.maximum(np.sqrt(np.vecdot(vectors, vectors)), _FLAT_BELOW)[:, None]
+    strengths = np.abs(heights).mean(axis=1)
+    heights /= np.maximum(strengths, 1e-30)[:, None]
+    return Patterns(vectors, heights, strengths * level.astype(np.float64))
 
 
 @dataclass(frozen=True)
@@ -127,7 +131,7 @@ class FeatureScale:
         logs, signals = self._logs(summaries, found)
         most = _MOST_DEVIATIONS / np.sqrt(len(self.center))
         vectors = np.clip((logs - self.center) / self.spread, -most, most) * found
-        return Patterns(vectors, self._intensities(summaries), signals)
+        return Patterns(vectors, self._intensities(summaries) / np.maximum(signals, 1e-30)[:, None], signals)
 
 
 def _column_means(values: np.ndarray, counted: np.ndarray) -> np.ndarray:

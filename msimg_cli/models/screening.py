@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from msimg_cli.datasets.study import Block, Study
 from msimg_cli.models.ensemble import Ensemble
 from msimg_cli.models.model import Model
-from msimg_cli.models.novelty import Check
+from msimg_cli.models.novelty import Check, Novelty
 from msimg_cli.models.sample_summaries import summarise_all
 from msimg_cli.steps.chain import Preparation
-from msimg_cli.steps.recalibration import MOST_CORRECTED_PPM
+from msimg_cli.steps.recalibration import MOST_CORRECTED_PPM, Recalibration
 from msimg_cli.steps.step import AFTER_REPRESENTATION, BEFORE_REPRESENTATION
 
 
@@ -59,31 +59,51 @@ def _depend_on_strength(ensemble: Ensemble, block: Block) -> np.ndarray:
     return depends
 
 
+def _recalibrated(novelty: Novelty, block: Block) -> tuple[Block, np.ndarray, np.ndarray, list[Check]]:
+    """The block with drift in m/z taken out, each sample's drift, and then its summary and check."""
+    step = cast(Recalibration, novelty.recalibration)
+    estimates = step.shifts_ppm(block.samples)
+    shifts = step.beyond_tolerance(estimates)
+    while True:
+        samples = step.corrected(block.samples, shifts)
+        summaries = summarise_all(samples)
+        checks = novelty.check(summaries)
+        # A drift within the tolerance can still tip a sample over the limits.
+        are_outliers = np.array([bool(check.outlier) for check in checks])
+        tipped = are_outliers & (shifts == 0) & (np.abs(estimates) > step.tolerance_ppm / 2)
+        if not tipped.any():
+            return Block(samples, block.study), shifts, summaries, checks
+        shifts = np.where(tipped, estimates, shifts)
+
+
+def _with_drift(check: Check, shift_ppm: float) -> Check:
+    """A drift is a reason of its own if it is too large to correct, and else goes with any other."""
+    off = f"mass axis {float(f'{abs(shift_ppm):.2g}'):.0f} ppm off"
+    if abs(shift_ppm) > MOST_CORRECTED_PPM:
+        return check._replace(outlier=off)
+    return check._replace(outlier=f"{check.outlier}; {off}") if check.outlier else check
+
+
 def screen(model: Model, block: Block, found: np.ndarray | None = None) -> Screened:
     """`found` says which of the model's features the block's table has, if it lacks some."""
-    novelty, shifts = model.novelty, np.zeros(len(block))
+    novelty, ensemble, shifts = model.novelty, model.ensemble.lacking(found), np.zeros(len(block))
     if novelty is None:
-        return Screened(
-            _inputs(model.ensemble.lacking(found), block), block.study, [Check()] * len(block), shifts
-        )
+        return Screened(_inputs(ensemble, block), block.study, [Check()] * len(block), shifts)
     if novelty.recalibration:
-        shifts = novelty.recalibration.shifts_ppm(block.samples)
-        block = Block(novelty.recalibration.corrected(block.samples, shifts), block.study)
-    inputs = _inputs(model.ensemble.lacking(found), block)
-    # Of a dataset of tensors, training saw only the patches.
-    seen = inputs[0] if model.config["kind"] == "tensors" else block.samples
-    summaries = summarise_all(seen, novelty.columns)
-    checks = novelty.check(summaries, found)
+        block, shifts, summaries, checks = _recalibrated(novelty, block)
+        inputs = _inputs(ensemble, block)
+    else:
+        inputs = _inputs(ensemble, block)
+        # Of a dataset of tensors, training saw only the patches.
+        seen = inputs[0] if model.config["kind"] == "tensors" else block.samples
+        summaries = summarise_all(seen, novelty.columns)
+        checks = novelty.check(summaries, found)
     if odd := [index for index, check in enumerate(checks) if check.odd_signal and not check.outlier]:
         doubtful = Block.of([block.samples[index] for index in odd], block.study[np.array(odd)])
         for index in np.array(odd)[_depend_on_strength(model.ensemble, doubtful)].tolist():
             checks[index] = checks[index]._replace(outlier=checks[index].odd_signal)
     for index in np.flatnonzero(shifts).tolist():
-        off = f"mass axis {float(f'{abs(shifts[index]):.2g}'):.0f} ppm off"
-        if abs(shifts[index]) > MOST_CORRECTED_PPM:
-            checks[index] = checks[index]._replace(outlier=off)
-        elif checks[index].outlier:
-            checks[index] = checks[index]._replace(outlier=f"{checks[index].outlier}; {off}")
+        checks[index] = _with_drift(checks[index], shifts[index])
     return Screened(inputs, block.study, checks, shifts, summaries)
 
 

@@ -160,11 +160,11 @@ class Answerer:
 
     def _doubts(self, sample: Sample, check: Check) -> tuple[str, str]:
         """Why the sample is an outlier, and why else its answer cannot be "ok". Either may be empty."""
-        role = sample.role if sample.label not in self._rules.classes else "sample"
         if self.model.config["format_version"] == 1:  # it answers as it did
             return check.outlier, ""
-        if role != "sample":
-            return check.outlier or (
-                "a blank" if role == "blank" else ""
-            ), "a QC, which is not a subject's sample"
+        role = "sample" if sample.label in self._rules.classes else sample.role
+        if role == "blank":
+            return check.outlier or "a blank", ""
+        if role == "qc":
+            return check.outlier, "a QC, which is not a subject's sample"
         return check.outlier, FINDINGS["chance"] if "chance" in self.model.findings else ""

@@ -22,6 +22,7 @@ from msimg_cli.prediction.input_stream import arriving_sources
 from msimg_cli.prediction.prediction import Prediction
 from msimg_cli.system.console import note, warn
 from msimg_cli.system.errors import MsimgError, UsageError
+from msimg_cli.system.paths import real_path
 from msimg_cli.system.tiles import TiledMatrix
 
 if TYPE_CHECKING:
@@ -121,7 +122,9 @@ def load_model(model: Input, device: Literal["cpu", "cuda"] = "cpu") -> Predicto
     if device not in ("cpu", "cuda"):
         raise UsageError(f"unknown device {device!r}; choose cpu or cuda")
     given = os.fspath(model)
-    opened = Model.open(resolve_model(given), device, given if "://" in given else Path(given).resolve().name)
+    opened = Model.open(
+        resolve_model(given), device, given if "://" in given else real_path(Path(given)).name
+    )
     opened.load()
     for kind in filter(opened.findings.__contains__, FINDINGS):
         warn(f"{given}: {FINDINGS[kind]}; see its {CARD}")

@@ -12,6 +12,7 @@ from msimg_cli.datasets.building.extract import Extracted
 from msimg_cli.datasets.study import Block, Study
 from msimg_cli.datasets.study_facts import with_facts
 from msimg_cli.models.ensemble import Ensemble
+from msimg_cli.models.novelty import Check
 from msimg_cli.models.screening import Screened, first_batch_step
 from msimg_cli.prediction.prediction import Prediction
 from msimg_cli.prediction.reading import Item
@@ -43,13 +44,27 @@ def _set_aside(block: Waiting, cache: ArrayCache) -> Waiting:
     return Waiting(items, replace(block.screened, inputs=inputs))
 
 
+def _outliers_as_blanks(study: Study, items: Sequence[Extracted], checks: Sequence[Check]) -> Study:
+    """A failed injection, or the slide around a section, must not count towards its batch's correction.
+
+    Where most samples are outliers, it is the batch that has shifted, and they all count.
+    """
+    is_sample = study.roles == "sample"
+    is_outlier = is_sample & np.array([bool(check.outlier) for check in checks], bool)
+    batches = np.unique(study.batches.astype(str), return_inverse=True)[1]
+    is_rare = (2 * np.bincount(batches, is_outlier) <= np.bincount(batches, is_sample))[batches]
+    is_pixel = np.array([item.pixel is not None for item in items], bool)
+    return replace(study, roles=np.where(is_outlier & (is_rare | is_pixel), "blank", study.roles))
+
+
 def _with_one_study(blocks: Sequence[Waiting]) -> Iterator[Waiting]:
     """Groups reach across blocks, and the run order may be known only once every file has been read."""
     items = [item for block in blocks for item in block.good]
     samples = [item.sample for item in items]
     if all(sample.order is None for sample in samples):
         samples = with_facts(samples, [item.header.acquired_at for item in items])
-    study, start = Study.of(samples), 0
+    checks = [check for block in blocks if block.screened for check in block.screened.checks]
+    study, start = _outliers_as_blanks(Study.of(samples), items, checks), 0
     for block in blocks:
         own, start = study[start : start + len(block.good)], start + len(block.good)
         yield replace(block, screened=block.screened and replace(block.screened, study=own))
@@ -77,11 +92,12 @@ def gather_batches(blocks: Iterable[Waiting], ensemble: Ensemble) -> tuple[list[
 def with_batch_shifts(answers: Iterable[Prediction]) -> list[Prediction]:
     """Confidence falls throughout a shifted batch, and none is "ok" in a batch that is mostly outliers.
 
-    The batch's median shows a shift that one sample's own scatter would hide.
+    The batch's median shows a shift that one sample's own scatter would hide. Pixels are not judged so, as
+    most of a section may be bare slide.
     """
     predictions, batches = list(answers), defaultdict(list)
     for index, one in enumerate(predictions):
-        if one.evidence and one.source.batch and one.source.role == "sample":
+        if one.evidence and one.source.batch and one.source.role == "sample" and one.x is None:
             batches[one.source.batch].append((index, one.evidence))
     for batch, members in batches.items():
         shift = median(evidence.remoteness for _, evidence in members)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from msimg_cli.datasets.samples import Sample
-from msimg_cli.models.calibration import UNCERTAIN_BELOW, decide, soften
+from msimg_cli.models.calibration import UNCERTAIN_BELOW, decide
 from msimg_cli.system.json_files import Json
 
 Status = Literal["ok", "uncertain", "outlier", "error"]
@@ -46,7 +46,9 @@ class Evidence(NamedTuple):
     def _of_classes(self) -> tuple[dict[str, Any], str]:
         rules, shares = self.rules, self.outputs
         if self.remoteness > 1:
-            shares = soften(np.array([shares]), self.remoteness**2)[0].tolist()
+            odds = [max(share, 1e-30) ** (self.remoteness**-2) for share in shares]
+            total = sum(odds)
+            shares = [one / total for one in odds]
         best = shares.index(max(shares))
         if rules.threshold:
             best = int(decide(np.array([shares]), rules.classes, rules.threshold)[0])

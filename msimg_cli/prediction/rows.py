@@ -1,29 +1,25 @@
 """Predictions as lines of CSV or JSON."""
 
-import io
-from collections.abc import Iterable, Sequence
+import csv
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
-from typing import Literal
+from types import SimpleNamespace
+from typing import Any, Literal
 
 from msimg_cli.prediction.prediction import Prediction
-from msimg_cli.system.csv_files import write_csv_rows
+from msimg_cli.system.csv_files import as_text_cell
 from msimg_cli.system.json_files import json_text
 
 Format = Literal["csv", "jsonl"]
 _COLUMNS = ("sample", "file", "label", "confidence", "status")
 _NUMBER_COLUMNS = ("sample", "file", "value", "lower", "upper", "status")
+_LINES = csv.writer(SimpleNamespace(write=str), lineterminator="\n")  # so `writerow` returns the line
 
 
-def _rounded(cell: object) -> object:
-    return float(f"{cell:.7g}") if isinstance(cell, float) else cell
-
-
-def _csv_text(rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    write_csv_rows(text, rows)
-    return text.getvalue()
+def _csv_line(cells: Iterable[object]) -> str:
+    return _LINES.writerow([as_text_cell(cell) if isinstance(cell, str) else cell for cell in cells])
 
 
 @dataclass(frozen=True)
@@ -44,13 +40,18 @@ class Rows:
         before, after = self._fields
         return [*before, *(f"p_{name}" for name in self.classes), *after]
 
+    @cached_property
+    def _getters(self) -> list[Callable[[Prediction], Any]]:
+        return [attrgetter(*names) for names in self._fields]
+
     def header(self) -> str:
-        return _csv_text([self.columns]) if self.format == "csv" else ""
+        return _csv_line(self.columns) if self.format == "csv" else ""
 
     def line(self, prediction: Prediction) -> str:
-        before, after = (attrgetter(*names)(prediction) for names in self._fields)
-        cells = list(map(_rounded, (*before, *map(prediction.probabilities.get, self.classes), *after)))
+        before, after = self._getters
+        exact = *before(prediction), *map(prediction.probabilities.get, self.classes), *after(prediction)
+        cells = [float(f"{cell:.7g}") if isinstance(cell, float) else cell for cell in exact]
         if self.format == "csv":
-            return _csv_text([cells])
+            return _csv_line(cells)
         cause = {"message": prediction.message} if prediction.message else {}
         return json_text(dict(zip(self.columns, cells, strict=True)) | cause, indent=None) + "\n"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MOST_CORRECTED_PPM, _MOST_SOUGHT_PPM = 3000, 6000
 _MOST_STEPS = 200  # to either side
-_PEAKS, _LEAST_PEAKS, _REFERENCE_SAMPLES = 128, 5, 200
+_PEAKS, _LEAST_PEAKS = 128, 5
 _RUN_CELLS = 200_000  # so many of a run's cells show where its peaks lie
 
 
@@ -53,13 +53,16 @@ class Recalibration(Step):
 
     @classmethod
     def fit(cls, training: Dataset) -> Recalibration:
-        chosen = np.unique(np.linspace(0, len(training) - 1, _REFERENCE_SAMPLES).astype(np.int64))
-        return cls.of_profiles(list(map(mz_profile, map(training.load, chosen.tolist()))), training.binning)
+        """It holds a profile of each sample in memory, so give it a few hundred at most."""
+        from msimg_cli.steps.memo import each_once
+
+        profiles = each_once(training, mz_profile) if training.kind == "runs" else training
+        return cls.of_profiles(list(profiles), training.binning)
 
     @classmethod
     def of_profiles(cls, profiles: Sequence[np.ndarray], binning: Binning) -> Recalibration:
         """From the `mz_profile` of some training samples."""
-        mz, reach = binning.mz_centers, max(2, binning.n_bins // 4000)
+        mz, reach = binning.mz_centers, max(2, 1 << (binning.n_bins // 8000).bit_length())
         mean = sum(roots / (roots.mean() or 1) for roots in map(_roots, profiles)) / len(profiles)
         heights = above_baseline(np.atleast_2d(mean), 16 * reach)[0]
         peaks = local_maxima(heights, reach, 0)
@@ -101,14 +104,16 @@ class Recalibration(Step):
         return (best + between - scores.shape[1] // 2) * self.step_ppm, contrasts
 
     def shifts_ppm(self, samples: Sequence[Any]) -> np.ndarray:
-        """How much too high each sample's m/z reads; 0 if that is within tolerance or cannot be told."""
-        if (
-            self.tolerance_ppm >= MOST_CORRECTED_PPM
-        ):  # the training samples share no peaks, or only coarse ones
+        """How much too high each sample's m/z reads; 0 if that cannot be told."""
+        if self.tolerance_ppm >= MOST_CORRECTED_PPM:  # training samples share no peaks, or only coarse ones
             return np.zeros(len(samples))
         is_matrix = isinstance(samples, np.ndarray)
         shifts, contrasts = self._best_fits(samples if is_matrix else list(map(mz_profile, samples)))
-        return np.where((np.abs(shifts) > self.tolerance_ppm) & (contrasts > self.least_contrast), shifts, 0)
+        return np.where(contrasts > self.least_contrast, shifts, 0)
+
+    def beyond_tolerance(self, shifts_ppm: np.ndarray) -> np.ndarray:
+        """The shifts that are larger than those of the training samples, and 0 for the others."""
+        return np.where(np.abs(shifts_ppm) > self.tolerance_ppm, shifts_ppm, 0)
 
     def corrected(self, samples: Any, shifts_ppm: np.ndarray) -> Any:
         """The samples with those shifts taken out. One that is too far off to trust stays as it is."""
@@ -119,7 +124,7 @@ class Recalibration(Step):
         return samples
 
     def transform(self, block: Block) -> Any:
-        return self.corrected(block.samples, self.shifts_ppm(block.samples))
+        return self.corrected(block.samples, self.beyond_tolerance(self.shifts_ppm(block.samples)))
 
     def _moved(self, sample: Run | np.ndarray, factor: float) -> Run | np.ndarray:
         mz = self.binning.mz_centers

@@ -19,7 +19,7 @@ from msimg_cli.models.sample_summaries import (
     summarise_all,
 )
 from msimg_cli.steps.memo import each_once
-from msimg_cli.steps.recalibration import Recalibration, mz_profile
+from msimg_cli.steps.recalibration import Recalibration
 from msimg_cli.system.algebra import discriminants, eigenpairs, principal_axes
 
 FALSE_ALARMS = 0.01  # for each of the four distances
@@ -30,11 +30,11 @@ _FEW_GROUPS = 30
 # However alike the training samples are, a limit is this many times their median distance. An ordinary new
 # batch moves runs and tables by half. Spectra get less room, so that an unknown relative of a species shows.
 _SPECTRUM_MARGIN, _MARGIN = 1.25, 2.0
-_PIXEL_ROOM = 1.05, 1.5, 1.5, 1  # for each distance: among thousands of pixels, rarer false alarms still show
-_MOST_VARIATION, _LEAST_MISSING = (
-    0.5,
-    0.2,
-)  # of a peak that a class always has; the share of them that is too many
+# Factors on the four limits. Among thousands of pixels, rarer false alarms still show. Distances along the
+# discriminants have a longer tail than a few groups suggest.
+_PIXEL_ROOM, _FEW_GROUPS_ROOM = (1.05, 1.5, 1.5, 1), (1, 1.25, 1.25, 1)
+_MOST_VARIATION = 0.5  # the coefficient of variation of a peak that a class always has
+_LEAST_MISSING = 0.2  # a sample may always lack this share of those
 
 
 def _chosen(targets: np.ndarray) -> np.ndarray:
@@ -46,22 +46,21 @@ def _chosen(targets: np.ndarray) -> np.ndarray:
 
 
 def _means(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    return np.stack([rows[keys == key].mean(axis=0) for key in np.unique(keys)])
+    return np.stack([rows[keys == key].mean(axis=0, dtype=np.float64) for key in np.unique(keys)])
 
 
-def _steady_peaks(heights: np.ndarray, signals: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _steady_peaks(heights: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """As `KnownClasses.peaks`. One more sample, without the peak, is counted in, so that few show none."""
-    relative = heights / np.maximum(signals, 1e-30)[:, None]
-    means, counts = _means(relative, targets), np.unique(targets, return_counts=True)[1][:, None]
-    variances = _means(relative**2, targets) - means**2 * (1 - 1 / counts)
+    means, counts = _means(heights, targets), np.unique(targets, return_counts=True)[1][:, None]
+    variances = _means(heights**2, targets) - means**2 * (1 - 1 / counts)
     return np.where((means > 0) & (variances < (_MOST_VARIATION * means) ** 2), means, 0)
 
 
 def _known_classes(summaries: np.ndarray, targets: np.ndarray, is_scaled: bool) -> KnownClasses:
     """Principal components within classes, and Fisher's discriminants under a shrunken covariance."""
     scale = FeatureScale.fit(summaries) if is_scaled else None
-    patterns, heights, signals = scale.patterns(summaries) if scale else peak_patterns(summaries)
-    centers, peaks = _means(patterns, targets), _steady_peaks(heights, signals, targets)
+    patterns, heights, _ = scale.patterns(summaries) if scale else peak_patterns(summaries)
+    centers, peaks = _means(patterns, targets), _steady_peaks(heights, targets)
     residuals = (patterns - centers[np.unique(targets, return_inverse=True)[1]]).astype(np.float32)
     rank = min(len(residuals) - len(centers), residuals.shape[1])
     within = principal_axes(residuals, min(_MOST_WITHIN_AXES, rank // _SAMPLES_PER_AXIS))[1]
@@ -152,13 +151,12 @@ def _summaries_of(dataset: Dataset, columns: np.ndarray | None) -> np.ndarray:
 
 def _reference(some: Dataset) -> tuple[np.ndarray | None, Recalibration | None]:
     """Of a table of features or of logarithms, the columns to compare; else the peaks to recalibrate by."""
-    if some.kind == "tensors":
-        return None, None
-    is_runs = some.kind == "runs"
-    profiles = list(each_once(some, mz_profile) if is_runs else map(some.load, range(len(some))))
-    if is_runs or not (some.binning.has_features or np.mean([np.mean(row < 0) for row in profiles]) > 0.5):
-        return None, Recalibration.of_profiles(profiles, some.binning)
-    counts = np.sum([np.abs(row) > 0 for row in profiles], axis=0)
+    if some.kind != "spectra":
+        return None, Recalibration.fit(some) if some.kind == "runs" else None
+    are_logarithms = np.mean([np.mean(row < 0) for row in some]) > 0.5
+    if not (some.binning.has_features or are_logarithms):
+        return None, Recalibration.fit(some)
+    counts = sum((np.abs(row) > 0 for row in some), np.zeros(some.binning.n_bins))
     order = np.random.default_rng(0).permutation(len(counts))
     return np.sort(order[np.argsort(-counts[order], kind="stable")[:MOST_POINTS]]), None
 
@@ -176,7 +174,7 @@ def fit_novelty(training: Dataset) -> Novelty:
     known = _known_classes(summaries, targets, is_scaled)
 
     # With one group in each class, single samples are all that can be held out.
-    by_group = k_folds(targets, study.groups, 5, 0)
+    by_group = k_folds(targets, study.groups, 5, 0, most_balanced=100)
     groups = study.groups if by_group else np.arange(len(targets))
     held, distances = _held_out(summaries, targets, is_scaled, by_group or k_folds(targets, groups, 5, 0))
     signal, weak = _signal_limits(known.patterns(summaries).signals, targets, study.batches.astype(str))
@@ -187,8 +185,9 @@ def fit_novelty(training: Dataset) -> Novelty:
     if by_batch := batch_folds(study, 5, 0):
         held, distances = _held_out(summaries, targets, is_scaled, by_batch)
         limits = _widened(limits, distances, groups[held], is_scaled, training.kind)
-    if training.binning.mode == "scans":
-        limits = replace(limits, limits=np.multiply(limits.limits, _PIXEL_ROOM).tolist())
+    if training.binning.mode == "scans" or len(np.unique(groups)) < _FEW_GROUPS:
+        room = _PIXEL_ROOM if training.binning.mode == "scans" else _FEW_GROUPS_ROOM
+        limits = replace(limits, limits=np.multiply(limits.limits, room).tolist())
     if training.study.has_values:
         limits = replace(limits, values=[float(values.min()), float(values.max())])
     means = (along_mz(mean, training.kind) for mean in _means(np.nan_to_num(summaries), targets))
@@ -199,17 +198,16 @@ def fit_novelty(training: Dataset) -> Novelty:
 def _moved(novelty: Novelty, summaries: np.ndarray, labels: np.ndarray, found: Any) -> Novelty:
     """The known classes moved to where these samples have them, and new classes added."""
     known, names = novelty.known, list(novelty.class_summaries) or [""]
-    vectors, heights, signals = known.patterns(summaries, found)
+    vectors, heights, _ = known.patterns(summaries, found)
     centers, peaks, is_old = known.centers, known.peaks, np.isin(labels, names)
     if is_old.any():
         own = [names.index(label) for label in labels[is_old]]
         centers = centers + (vectors[is_old] - centers[own]).mean(axis=0)
-        relative = heights[is_old] / np.maximum(signals[is_old, None], 1e-30)
-        peaks = peaks * (relative.mean(axis=0) >= _MOST_VARIATION * peaks[own].mean(axis=0))
+        peaks = peaks * (heights[is_old].mean(axis=0) >= _MOST_VARIATION * peaks[own].mean(axis=0))
     if not is_old.all():
         added, new = labels[~is_old], ~is_old
         centers = np.vstack([centers, _means(vectors[new], added)])
-        peaks = np.vstack([peaks, _steady_peaks(heights[new], signals[new], added)])
+        peaks = np.vstack([peaks, _steady_peaks(heights[new], added)])
     return replace(novelty, known=replace(known, centers=centers, peaks=peaks))
 
 

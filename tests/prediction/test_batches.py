@@ -61,3 +61,12 @@ def test_a_table_is_answered_while_it_has_most_of_the_weight(msimg, table_model,
     outcome = msimg("predict", table_model, path, status=1)
     assert column(rows_in(outcome.out), "status") == ["error"] and "60% is needed" in outcome.err
     assert "60% is needed" in msimg("evaluate", table_model, path, "-o", tmp_path / "scores", status=1).err
+
+
+def test_a_failed_injection_has_no_say_in_the_correction_of_its_batch(msimg, centring_model, tmp_path):
+    values, path = feature_values("ab" * 4, 9, 0.6), tmp_path / "new.csv"
+    values[7, 10:] /= 1e4
+    beside = predicted(msimg, centring_model, path, values, "ab" * 4, batch="t" * 8)
+    without = predicted(msimg, centring_model, path, values[:7], "abababa", batch="t" * 7)
+    assert beside[7]["status"] == "outlier"
+    assert_allclose(probabilities_in(beside[:7]), probabilities_in(without), atol=1e-5)

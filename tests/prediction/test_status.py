@@ -28,6 +28,11 @@ def test_remoteness_divides_the_log_odds_by_its_square():
     assert far.reason == "further from the training samples than usual"
 
 
+def test_a_weak_model_needs_more_confidence():
+    one = answer([0.8, 0.2], Rules(["a", "b"], ok_from=0.85))
+    assert (one.label, one.status, one.reason) == ("a", "uncertain", "confidence below 0.85")
+
+
 def test_the_stored_threshold_decides_the_label():
     rules = Rules(["a", "b"], threshold={"positive": "b", "probability": 0.2})
     low, high = answer([0.81, 0.19], rules), answer([0.7, 0.3], rules)

@@ -21,11 +21,14 @@ def local_maxima(intensities: np.ndarray, reach: int, floor: float) -> np.ndarra
 
 
 def above_baseline(rows: np.ndarray, reach: int) -> np.ndarray:
-    """(spectra, points), each point less the mean of those within `reach` of it."""
-    width, n_points = 2 * reach + 1, rows.shape[1]
-    sums = np.zeros((len(rows), n_points + width))
-    sums[:, reach + 1 : -reach] = rows
-    np.cumsum(sums, axis=1, out=sums)
-    points = np.arange(n_points)
-    counts = np.minimum(points, reach) + np.minimum(points[::-1], reach) + 1
-    return rows - (sums[:, width:] - sums[:, :-width]) / counts
+    """(spectra, points), each point less the mean of those within `reach` of it, a power of two."""
+    n_points = rows.shape[1]
+    padded = np.zeros((len(rows), n_points + 2 * reach), rows.dtype)
+    padded[:, reach:-reach] = rows
+    # Sums of 2, 4, 8... neighbours. Unlike a running total, they are vectorised and exact enough in float32.
+    sums = flat = padded.reshape(-1)
+    for step in 2 ** np.arange(reach.bit_length()):
+        sums = sums[:-step] + sums[step:]
+    flat[: -2 * reach] = sums[:-1] + flat[2 * reach :]
+    points = np.arange(n_points, dtype=rows.dtype)
+    return rows - padded[:, :n_points] / (np.minimum(points, reach) + np.minimum(points[::-1], reach) + 1)
