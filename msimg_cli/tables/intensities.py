@@ -14,6 +14,7 @@ from msimg_cli.tables.matrix import Batch, NumberColumns
 from msimg_cli.tables.names import is_fact
 from msimg_cli.tables.numbers import proven_mark
 from msimg_cli.tables.rows import Row
+from msimg_cli.tables.sample_columns import unused_columns
 from msimg_cli.tables.sheet import make_records
 from msimg_cli.tables.table import Header, Record, SamplesInColumns, SamplesInRows
 
@@ -24,6 +25,10 @@ class Intensities:
     features: Features
     values: TiledMatrix  # (samples, features) in the file's order; meaningless for a sample with a fault
     faults: dict[int, str]  # by sample
+
+    def of_samples(self, kept: Sequence[int]) -> "Intensities":
+        faults = {new: self.faults[old] for new, old in enumerate(kept) if old in self.faults}
+        return Intensities([self.records[n] for n in kept], self.features, self.values[list(kept)], faults)
 
 
 @dataclass
@@ -118,11 +123,13 @@ def _read_columns(layout: SamplesInColumns) -> Intensities:
     columns = NumberColumns(positions, len(names), proven_mark("\n".join(first_mz)))
     numbers, faults = Gathering(in_columns=True), _Faults()
     described: list[list[str]] = []
+    has_number = np.zeros(len(positions), bool)
     for batch in columns.read(feature_rows(layout, facts)):
         for row in () if batch.counted else batch.rows:
             if cause := _misfit(row, names, positions[-1] + 1):
                 raise MsimgError(cause)
         faults.look_at(batch, positions, None)
+        has_number |= np.isfinite(batch.values).any(axis=0)
         numbers.add(batch.values)
         wanted = [None if n is None else columns.others.index(n) for n in (layout.name, layout.mz, layout.rt)]
         described += (["" if n is None else cells[n] for n in wanted] for cells in batch.texts)
@@ -130,4 +137,9 @@ def _read_columns(layout: SamplesInColumns) -> Intensities:
     features = features_of(layout, described, columns.proven)
     cells = list(zip(*(values for _, values in facts), strict=True))
     records = make_records([name for name, _ in facts], cells, [f"column {n + 1}" for n in positions])
-    return Intensities(records, features, numbers.finish(), faults.of_samples(header, features, len(records)))
+    table = Intensities(
+        records, features, numbers.finish(), faults.of_samples(header, features, len(records))
+    )
+    unused = unused_columns(layout, np.compress(~has_number, positions).tolist())
+    kept = [n for n, position in enumerate(positions) if position not in unused]
+    return table.of_samples(kept) if 0 < len(kept) < len(positions) else table

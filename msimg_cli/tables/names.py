@@ -9,7 +9,7 @@ FILE_NAMES = ("file", "filename", "filepath", "path", "files")
 ID_NAMES = ("sample", "sampleid", "samplename", "samples", "id", "name", "", "unnamed0")
 SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median", "stdev"})
 
-# All patterns but the last three are matched against a name's `key`.
+# All patterns but the last four are matched against a name's `key`.
 _PLURALS = {"labels": "label", "groups": "group", "batches": "batch", "splits": "split"}
 _ID = "(s|id|ids|no|nr|number|name|names|code)?"
 _SAMPLE_HEADING = re.compile(f"(sample|patient|subject|donor|participant|individual|animal|specimen){_ID}")
@@ -51,6 +51,7 @@ _STATISTIC = re.compile(
     r"|\b(m z|masses)\b|(avg|mean|median|rsd)\b"
 )
 _CONTROL = re.compile(r"qc|blank|blk|pool|solvent|control|ctrl|standard|wash|water|nist|mix", re.IGNORECASE)
+_COMPOUND = re.compile(r"[a-z]{2}(ine|ate|ose|ol|one|ide| acid)\b|\d\d:\d|^hmdb\d|^c\d{5}", re.IGNORECASE)
 _RAW_FILE = re.compile(r".+\.(mzml|mzxml|mzmlb|mzdata|cdf|raw|d|wiff|lcd|abf)(\.gz)?", re.IGNORECASE)
 
 
@@ -127,6 +128,11 @@ def may_be_descriptor(name: str) -> bool:
 def is_control(name: str) -> bool:
     """Whether `name` could be that of a QC, a blank or the like, which stand out among samples."""
     return _CONTROL.search(name) is not None
+
+
+def are_compounds(names: Sequence[str]) -> bool:
+    """Whether most of `names` are spelt as compounds are: citrate, PC 34:1, HMDB0000094."""
+    return 2 * sum(_COMPOUND.search(name) is not None for name in names) > len(names)
 
 
 def is_raw_file(name: str) -> bool:

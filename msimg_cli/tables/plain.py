@@ -83,7 +83,11 @@ def _signs_of_direction(header: Header) -> Iterator[tuple[bool, bool]]:
         yield any(map(expected.is_listed, ids + down)), any(map(expected.is_listed, across))
     yield not expected.features.isdisjoint(across), not expected.features.isdisjoint(down)
     yield "label" in standard_names(across), "label" in standard_names(down)
-    yield family.is_certain, find_family(down).is_certain
+    lists_compounds = named.are_compounds(down)
+    yield (
+        family.is_certain,
+        find_family(down).is_certain or (lists_compounds and named.heads_features(corner)),
+    )
     yield any(map(named.is_raw_file, down)), any(map(named.is_raw_file, across))
     yield False, any(map(named.tells_of_features, header.names[:_LEADING_COLUMNS]))
     yield _has_fact(across), _has_fact(down)
@@ -91,7 +95,8 @@ def _signs_of_direction(header: Header) -> Iterator[tuple[bool, bool]]:
         yield key(across[0]) == "class", key(down[0]) == "class"
         yield are_words(header.column(1)), are_words(header.below[0].cells[1:])
     heads_ids = heads_samples(corner) or not named.is_corner(corner) or key(corner) == "id"
-    yield family.is_likely and (heads_ids or len(family.positions) >= _LEAST_NUMBERED_AXIS), False
+    if not lists_compounds:  # or else the numbers in the header may well be those of samples
+        yield family.is_likely and (heads_ids or len(family.positions) >= _LEAST_NUMBERED_AXIS), False
 
 
 def _has_fact(names: Sequence[str]) -> bool:

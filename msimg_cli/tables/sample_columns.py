@@ -10,7 +10,7 @@ from msimg_cli.system.console import some
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.tables.names import build_of, is_control, is_descriptor, is_raw_file, key, may_be_descriptor
 from msimg_cli.tables.numbers import is_number, read_number
-from msimg_cli.tables.table import Header, are_words
+from msimg_cli.tables.table import Header, SamplesInColumns, are_words
 
 _MOST_DECADES = 2  # by which a sample's intensities are taken to differ from those of the others
 
@@ -45,12 +45,13 @@ def sample_columns(header: Header, descriptors: str, taken: Collection[int | Non
     names, is_listed = header.names, header.table.expected.is_listed
     own = [n for n, name in enumerate(names) if re.fullmatch(descriptors, key(name))]
     columns = _without_empty(header, numeric_columns(header, {*taken, *own}))
-    block = max(reversed(runs_of(columns)), key=len)
+    block = set(max(reversed(runs_of(columns)), key=len))
     builds = {build_of(names[n]) for n in block if re.search(r"\d", names[n])}
     columns = [n for n in columns if n in block or _is_like_sample(header, n, builds)]
-    doubtful = [n for n in _named_like_descriptors(header, columns) if not re.search(r"\d", names[n])]
+    doubtful = {n for n in _named_like_descriptors(header, columns) if not re.search(r"\d", names[n])}
+    doubtful |= _unlike_the_rest(header, columns, in_both=True)
     if is_listed is None:
-        _refuse(header, doubtful)
+        _refuse(header, sorted(doubtful))
     return {n: names[n] for n in columns if n not in doubtful or (is_listed and is_listed(names[n]))}
 
 
@@ -66,13 +67,16 @@ def plain_sample_columns(header: Header, taken: Collection[int | None], spectra:
     if is_listed and (listed := {n for n in columns if is_listed(names[n])}):
         return {n: names[n] for n in sorted(listed | labelled.intersection(columns))}
     columns = sorted({*(columns if spectra else _without_empty(header, columns))})
-    doubtful = set(_named_like_descriptors(header, columns))
-    if columns:
-        by_name, by_size = _named_unlike_the_rest(header, columns), _sized_unlike_the_rest(header, columns)
-        odd = by_name & by_size if spectra else by_name | by_size
-        doubtful |= {n for n in odd if not is_control(names[n]) and not is_raw_file(names[n])}
+    doubtful = {*_named_like_descriptors(header, columns), *_unlike_the_rest(header, columns, spectra)}
     _refuse(header, sorted(doubtful - labelled))
     return {n: names[n] for n in columns}
+
+
+def unused_columns(layout: SamplesInColumns, empty: Collection[int]) -> set[int]:
+    """Of the columns that proved `empty`, those that are not named like the samples."""
+    header = layout.header
+    builds = {build_of(header.names[n]) for n in layout.samples.keys() - empty} - {"a"}
+    return set() if layout.facts else {n for n in empty if not _is_like_sample(header, n, builds)}
 
 
 def _is_like_sample(header: Header, position: int, builds: Collection[str]) -> bool:
@@ -86,10 +90,24 @@ def _is_like_sample(header: Header, position: int, builds: Collection[str]) -> b
 
 
 def _without_empty(header: Header, columns: list[int]) -> list[int]:
-    """A column that starts empty is an unused descriptor, unless it is named like or amid the samples."""
+    """A column that starts empty is an unused descriptor if its name or place sets it apart from the samples.
+
+    Otherwise it may be a sample with few peaks, which only the whole column can show.
+    """
+    names = header.names
     filled = [n for n in columns if any(map(is_number, header.column(n)))] or columns
-    builds = {build_of(header.names[n]) for n in filled} - {"a"}
-    return [n for n in columns if filled[0] <= n <= filled[-1] or _is_like_sample(header, n, builds)]
+    builds = {build_of(names[n]) for n in filled} - {"a"}
+    are_numbered = all(re.search(r"\d", names[n]) for n in filled)
+    apart = {
+        n for n in columns if may_be_descriptor(names[n]) or (are_numbered and not re.search(r"\d", names[n]))
+    }
+    plausible = set(columns) - apart | set(filled)
+    beside = {n for run in runs_of(plausible) if not set(run).isdisjoint(filled) for n in run}
+    return [
+        n
+        for n in columns
+        if filled[0] <= n <= filled[-1] or n in beside or _is_like_sample(header, n, builds)
+    ]
 
 
 def _named_like_descriptors(header: Header, columns: list[int]) -> list[int]:
@@ -97,13 +115,22 @@ def _named_like_descriptors(header: Header, columns: list[int]) -> list[int]:
     names = header.names
     found = [n for n in columns if may_be_descriptor(names[n]) and not is_raw_file(names[n])]
     builds = Counter(build_of(names[n]) for n in columns)
+    most = max(builds.values(), default=0)
     common = 2 * len(found) > len(columns) > 2
-    return [n for n in found if not (common and 2 * builds[build_of(names[n])] >= max(builds.values()))]
+    return [n for n in found if not (common and 2 * builds[build_of(names[n])] >= most)]
+
+
+def _unlike_the_rest(header: Header, columns: list[int], in_both: bool) -> set[int]:
+    """The columns that stand out by their name or the size of their values, or else `in_both` ways."""
+    if not columns:
+        return set()
+    by_name, by_size = _named_unlike_the_rest(header, columns), _sized_unlike_the_rest(header, columns)
+    odd = by_name & by_size if in_both else by_name | by_size
+    return {n for n in odd if not is_control(header.names[n]) and not is_raw_file(header.names[n])}
 
 
 def _named_unlike_the_rest(header: Header, columns: list[int]) -> set[int]:
-    """The columns that stand out from the samples by their name or their place."""
-    names, block = header.names, max(reversed(runs_of(columns)), key=len)
+    names, block = header.names, set(max(reversed(runs_of(columns)), key=len))
     builds = {build_of(names[n]) for n in block}
     odd = {n for n in columns if n not in block and build_of(names[n]) not in builds - {"a"}}
     for has_trait in (is_raw_file, re.compile(r"\d").search):

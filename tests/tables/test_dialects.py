@@ -176,7 +176,7 @@ def test_every_export_gives_the_same_features(tmp_path, name):
     assert [sample.id for sample in table.samples] == ["ko1", "wt1"]
     assert table.mz.tolist() == list(table.feature_mz) == [200.5, 326.25, 326.25]
     assert table.feature_names == ("200.5@48", "326.25@12", "326.25@56.5")
-    unit = 1 if name.partition(",")[0] in ("asari", "mztab-m", "openms") or name == "metaboscape" else 60
+    unit = 1 if name.partition(",")[0] in ("asari", "mztab-m", "openms") else 60
     assert table.feature_rt_s == (48 * unit, 12 * unit, 56.5 * unit)
     assert np.nan_to_num(table.intensities).tolist() == [[0, 3, 1500.5], [7, 4, 20]]
 

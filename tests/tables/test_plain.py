@@ -102,6 +102,27 @@ def test_mice_at_time_points_are_not_taken_for_xcms_features(tmp_path):
     assert "in rows or in columns" in messages(resolve(path))[0]
 
 
+@pytest.mark.parametrize("corner", ["Sample", "ID", "Substanz"])
+def test_numbered_samples_above_compounds_are_not_taken_for_mz(tmp_path, corner):
+    rows = grid(corner, False, ["serine", "citrate", "PC 34:1", "urea"], [str(n) for n in range(101, 113)])
+    assert "in rows or in columns" in messages(resolve(save_table(tmp_path, rows)))[0]
+
+
+@pytest.mark.parametrize("start", ["mz,rt", "mzmed,rtmed"])
+def test_a_sample_with_few_peaks_is_kept_and_an_unused_column_is_not(tmp_path, start):
+    body = "".join(f"{100.5 + n},200,NA,5,6,,\n" for n in range(300)) + "900.5,200,1,2,3,4,\n"
+    table = table_of(tmp_path, f"{start},liver,kidney,heart,lung,remarks\n{body}")
+    assert [sample.id for sample in table.samples] == ["liver", "kidney", "heart", "lung"]
+    assert np.asarray(table.intensities)[:, -1].tolist() == [1, 2, 3, 4]
+
+
+def test_a_column_that_someone_added_to_an_export_is_no_sample(tmp_path):
+    body = "".join(f"{100.5 + n},200,0.9,5000,6000,7000\n" for n in range(6))
+    path = write(tmp_path / "t.csv", "mzmed,rtmed,gaussian,a1,a2,a3\n" + body)
+    assert "'gaussian' may describe" in messages(resolve(path))[0]
+    assert list(labels_in(path, write(tmp_path / "s.csv", "sample,label\na1,x\n"))) == ["a1", "a2", "a3"]
+
+
 def test_a_column_unlike_the_spectra_in_name_and_size_is_no_sample(tmp_path):
     body = "".join(f"{100.5 + n},0.9,5000,6000,7000\n" for n in range(6))
     assert (

@@ -83,7 +83,7 @@ def _read(path: Path, found: Recognised) -> SampleTable:
     if isinstance(layout, SamplesInRows):
         _say_features(path, layout)
     else:
-        _say_samples(path, layout, found.dialect, records[0])
+        _say_samples(path, layout, found.dialect, records)
     return SampleTable(intensities, Facts(path, records, layout.label, yields=found.dialect != PLAIN))
 
 
@@ -96,8 +96,7 @@ def _without_summaries(path: Path, table: Intensities) -> Intensities:
     if not summaries or not kept:
         return table
     note(f"{path}: passed over, as a summary: {some(records[n].place for n in sorted(summaries))}")
-    faults = {new: table.faults[old] for new, old in enumerate(kept) if old in table.faults}
-    return Intensities([records[n] for n in kept], table.features, table.values[kept], faults)
+    return table.of_samples(kept)
 
 
 def _with_ids(path: Path, intensities: Intensities, in_columns: bool, expected: Expected) -> list[Record]:
@@ -143,12 +142,15 @@ def _say_features(path: Path, layout: SamplesInRows) -> None:
         note(f"{path}: its {len(layout.features):,} features are {first!r} to {last!r}{facts}")
 
 
-def _say_samples(path: Path, layout: SamplesInColumns, dialect: str, first: Record) -> None:
-    header, names, samples = layout.header, layout.header.names, layout.samples.values()
+def _say_samples(path: Path, layout: SamplesInColumns, dialect: str, records: Sequence[Record]) -> None:
+    header, names, first = layout.header, layout.header.names, records[0]
+    samples = [record.cells["sample"] for record in records]
     taken = {0, layout.mz, layout.rt, layout.name, *layout.samples}
     numeric = (name for name, cell in first.cells.items() if is_number(cell) and name not in layout.facts)
     if unusual := [name for name in numeric if name != "sample" and not is_fact(name)]:
         note(f"{path}: its rows {some(unusual, 20)} describe the samples, and are no features")
+    if n_empty := len(layout.samples) - len(samples):
+        note(f"{path}: passed over {n_empty:,} of its columns, which hold no number")
     if dialect != PLAIN:
         note(f"{path}: {dialect} table of {len(samples):,} samples ({some(samples, 3)})")
     elif layout.rt is not None or any(name for n, name in enumerate(names) if n not in taken):

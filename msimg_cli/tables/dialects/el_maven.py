@@ -6,7 +6,7 @@ from msimg_cli.tables.table import SamplesInColumns, Table
 # Its `label` marks peak groups as good or bad.
 _DESCRIPTORS = (
     "label|(meta)?groupid|goodpeakcount|maxquality|note|isotopelabel|category|database|expectedrtdiff|ppmdiff"
-    "|parent|ms2eventcount|.*matched|.*dotproduct|hypergeomscore|spearmanrankcorr|mzfragmenterror"
+    "|parent|ms2eventcount|.*matched|.*dotproduct|.*score|spearmanrank.*|mzfragmenterror|ms2purity"
 )
 
 

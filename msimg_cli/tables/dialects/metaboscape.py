@@ -16,5 +16,5 @@ def layout(table: Table) -> SamplesInColumns | None:
         return None
     mass = header.find("mzmeas", "mz", "pepmass")  # in recent versions PEPMASS is the neutral mass
     rt, name = header.find("rt", "rtmin", "rts"), header.find("bucketlabel")
-    unit_s = None if header.find("pepmass") is None else 1  # the export for GNPS has seconds, as MGF does
-    return SamplesInColumns(header, sample_columns(header, _DESCRIPTORS), mass, rt, name, unit_s)
+    # A bare RT is in minutes or in seconds, by the version.
+    return SamplesInColumns(header, sample_columns(header, _DESCRIPTORS), mass, rt, name)
