@@ -1,4 +1,4 @@
-"""A simulated section of 100,000 pixels, from imzML to a map."""
+"""Simulated sections from imzML to a map: one of 100,000 pixels, and a faint one with `--smooth`."""
 
 import csv
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from timing import Row, best, msimg, script
 RIVAL = Path(__file__).parents[1] / "rivals/map_pyimzml.py"
 TRAINING = Sections(width=32, height=24)
 LARGE = replace(TRAINING, width=400, height=250)
+FAINT = Sections(counts=3, fold_change=1.6)
 
 
 def share_right(answers: Path, study: Sections, number: int) -> float:
@@ -24,12 +25,23 @@ def share_right(answers: Path, study: Sections, number: int) -> float:
     return float((called == truth)[truth > 0].mean())
 
 
+def smoothing(model: Path, answers: Path) -> Row:
+    command = "predict", model, model.with_name("section-4.imzML"), "--per-scan", "-o", answers, "--force"
+    msimg(*command)
+    alone, cost = share_right(answers, FAINT, 4), msimg(*command, "--smooth")
+    remark = (
+        f"{share_right(answers, FAINT, 4):.1%} of the tissue's pixels are right, and {alone:.1%} without it"
+    )
+    return Row("`predict --smooth`", f"{FAINT.width * FAINT.height:,} faint pixels", cost, remark=remark)
+
+
 def run(folder: Path, large: bool) -> Iterator[Row]:
-    if not large:
-        return
     data, model, answers = folder / "data", folder / "model", folder / "pixels.csv"
-    msimg("bin", write_sections(folder, TRAINING), "-o", data)
+    msimg("bin", write_sections(folder, TRAINING if large else FAINT), "-o", data)
     msimg("train", data, "-o", model)
+    if not large:
+        yield smoothing(model, answers)
+        return
     script(RIVAL, "fit", data, folder / "rival.npz")
     section = write_section(folder / "large.imzML", LARGE, 5)
     options = "--per-scan", "--map", folder / "map.png", "-o", answers, "--force"

@@ -21,13 +21,7 @@ DATASET_FOLDER = FolderKind("dataset", "dataset.json", FORMAT.encode(), _OWN_FIL
 
 _SHEET_COLUMNS = ("sample", "label", "group", "batch", "split", "file")
 _OWN_COLUMNS = ("_acquired_at", "_instrument", "_scans", "_shard", "_row", "_digest")
-_OPTIONAL_COLUMNS = (
-    "_pixel",
-    "_spot",
-    "_sheet",
-    "_given_label",
-    "_outlived",
-)  # written where any sample has them
+_OPTIONAL_COLUMNS = ("_pixel", "_spot", "_sheet", "_given_label", "_outlived")  # if any sample has them
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,10 +53,7 @@ def weighted_mz(dataset: Dataset, index: int, boxes: np.ndarray) -> tuple[np.nda
 
 
 def _cells(shard: Arrays, scans: np.ndarray, left: int, right: int) -> np.ndarray:
-    starts, stops, bounds = (
-        shard["offsets"][scans],
-        shard["offsets"][scans + 1],
-        np.array([left, right], np.int32),
-    )
+    starts, stops = shard["offsets"][scans], shard["offsets"][scans + 1]
+    bounds = np.array([left, right], np.int32)
     spans = (a + shard["columns"][a:b].searchsorted(bounds) for a, b in zip(starts, stops, strict=True))
     return np.concatenate([np.zeros(0, np.int64), *(np.arange(*span) for span in spans)])

@@ -136,10 +136,8 @@ def export_table(
     )
     with ExitStack() as stack:
         draft, *beside = (stack.enter_context(output_file(path, force, _is_ours)) for path in targets)
-        facts, (names, rows) = (
-            _facts(samples),
-            prepared_features(dataset, model) if model else raw_features(dataset),
-        )
+        facts = _facts(samples)
+        names, rows = prepared_features(dataset, model) if model else raw_features(dataset)
         for path in beside:
             _write(path, facts, [], np.empty((len(samples), 0)))
             facts = {name: facts[name] for name in ("sample", "label")}

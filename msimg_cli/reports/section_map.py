@@ -76,11 +76,8 @@ def _drawn(name: str, pixels: Sequence[_Pixel], classes: Sequence[str]) -> Image
     def write(x: int, y: int, text: str, anchor: str = "la") -> None:
         draw.text((x, y), console.printable(text), "black", font, anchor)
 
-    write(
-        _MARGIN,
-        _MARGIN,
-        f"{name}: {len(pixels):,} pixels, x {x.min()} to {x.max()}, y {y.min()} (top) to {y.max()}",
-    )
+    extent = f"x {x.min()} to {x.max()}, y {y.min()} (top) to {y.max()}"
+    write(_MARGIN, _MARGIN, f"{name}: {len(pixels):,} pixels, {extent}")
     titles = ("Class", "Confidence") if classes else ("Value, where it is ok", "Value")
     for edge, title, panel in zip((_MARGIN, _MARGIN + step), titles, (left, right), strict=True):
         write(edge, top - _LINE, title)
@@ -131,10 +128,8 @@ class SectionMap:
         if len(drawn) < len(self.sections):
             console.warn(f"the map shows the first {len(drawn)} of {len(self.sections)} sections")
         tops = np.cumsum([0, *(one.height for one in drawn)]).tolist()
-        image, facts = (
-            Image.new("RGB", (max(one.width for one in drawn), tops[-1]), "white"),
-            PngImagePlugin.PngInfo(),
-        )
+        image = Image.new("RGB", (max(one.width for one in drawn), tops[-1]), "white")
+        facts = PngImagePlugin.PngInfo()
         for top, one in zip(tops, drawn, strict=False):
             image.paste(one, (0, top))
         facts.add_text("Software", _MAKER)

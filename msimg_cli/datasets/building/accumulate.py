@@ -64,19 +64,14 @@ def sparse_rows(scans: Scans, binning: Binning) -> tuple[np.ndarray, np.ndarray,
     if len(repeats):  # only the few cells of several points need a sum
         owners = repeats - np.arange(1, len(repeats) + 1)
         is_new = _cell_starts(owners, np.zeros(1, np.int64))
-        cells, ranks, added = (
-            owners.compress(is_new),
-            np.cumsum(is_new) - 1,
-            intensity.take(repeats).astype(float),
-        )
+        cells, ranks = owners.compress(is_new), np.cumsum(is_new) - 1
+        added = intensity.take(repeats).astype(float)
         sums = values.take(cells) + np.bincount(ranks, added)
         moments = np.bincount(ranks, added * (places.take(repeats) - cell_places.take(owners)))
         means = in_bin.take(cells) + moments / np.where(sums == 0, 1, sums) + 0.5
         values[cells], in_bin[cells] = sums, np.fmin(np.fmax(means, 0), 2**bits - 1)
-    values, columns = (
-        values.astype(np.float32, copy=False),
-        (cell_places >> bits).astype(np.int32, copy=False),
-    )
+    values = values.astype(np.float32, copy=False)
+    columns = (cell_places >> bits).astype(np.int32, copy=False)
     if not (filled := values != 0).all():
         firsts, columns, values, in_bin = (own.compress(filled) for own in (firsts, columns, values, in_bin))
     return np.diff(firsts.searchsorted(offsets)), columns, values, in_bin

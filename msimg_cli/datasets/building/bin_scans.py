@@ -223,12 +223,8 @@ def _as_scans(selection: _Selection, read: Iterable[Scans]) -> Iterator[Binned]:
     """In parts, because an imaging section may be far larger than memory. Empty scans are left out."""
     binning, n_given = selection.binning, 0
     most = max(1, _PART_CELLS // binning.n_bins)
-    rows, digests, places, sums = (
-        list[np.ndarray](),
-        list[str](),
-        list[list[int]](),
-        np.zeros((2, binning.n_bins)),
-    )
+    rows, digests, places = list[np.ndarray](), list[str](), list[list[int]]()
+    sums = np.zeros((2, binning.n_bins))
 
     def part() -> Binned:
         spectra = selection.finite(np.concatenate(rows) if len(rows) > 1 else rows[0])

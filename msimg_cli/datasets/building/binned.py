@@ -14,9 +14,7 @@ class Facts:
     """Stored as JSON in the shard. The lists have one item for each sample that the shard holds."""
 
     digests: list[str]
-    places: list[
-        list[int]
-    ]  # in the input: [row], [scan], a pixel's [x, y] or [x, y, z], or [] for a whole file
+    places: list[list[int]]  # [row], [scan], a pixel's [x, y] or [x, y, z], or [] for a whole file
     mz_extent: list[float]  # before any cut to the axis
     refused: list[tuple[int, str]] = field(default_factory=list)  # rows of a table, and why
     left_out: int = 0  # scans that were empty or below the least total ion count

@@ -155,10 +155,8 @@ def _extract_scans(piece: Piece, binning: Binning) -> Iterator[Extracted]:
     for binned in bin_piece(piece, binning):
         facts, arrays = binned.facts, binned.arrays
         data: Any = [run_on_grid(piece, arrays, binning)] if binning.mode == "runs" else arrays["spectra"]
-        header, samples = (
-            Header(facts.acquired_at, facts.instrument, spot=facts.spot),
-            samples_at(piece, facts.places),
-        )
+        header = Header(facts.acquired_at, facts.instrument, spot=facts.spot)
+        samples = samples_at(piece, facts.places)
         for sample, values, digest, place in zip(samples, data, facts.digests, facts.places, strict=True):
             yield Extracted(sample, values, digest, "", header, pixel_at(place))
 

@@ -27,7 +27,6 @@ from msimg_cli.datasets.raw_mz import SUMS
 from msimg_cli.readers.choose import companions
 from msimg_cli.system.arrays import read_arrays, read_facts, write_arrays
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.system.memory import keep_all_freed_memory
 from msimg_cli.system.parallel import on_cluster, spread
 from msimg_cli.system.paths import as_typed
 
@@ -157,8 +156,6 @@ def _write_pack(folder: Path, binning: Binning, files: dict[str, Binned]) -> dic
 
 
 def _write_batch(folder: Path, binning: Binning, batch: Sequence[Task]) -> list[Shard | str]:
-    if binning.mode != "spectra":
-        keep_all_freed_memory()  # the next file is as large, and fresh memory would cost a fifth of its time
     if binning.mode != "spectra" or len(batch) < _LEAST_PACKED:
         return [_write(folder, binning, task.file, task.name) for task in batch]
     files = [task.file for task in batch]
