@@ -18,6 +18,7 @@ from builders.mzml import write_imzml
 from builders.scans import Scan
 from msimg_cli import cli
 from msimg_cli.simulation.cohort import Cohort, write_cohort
+from msimg_cli.simulation.sections import Sections, write_sections
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 from msimg_cli.system.csv_files import write_csv
 
@@ -74,6 +75,7 @@ def write_inputs():
 
     write_spectra_table(Path("spectra.csv"), SPECTRA)
     write_spectra_table(Path("new.csv"), SpectraSet(**vars(SPECTRA) | {"first": 24}))
+    write_sections(Path("sections"), Sections(width=14, height=10, n_ions=40, n_markers=9))
     write_imzml(Path("section.imzML"), [Scan([200, 300], [x, 1], pixel=(x, 1)) for x in (1, 2, 3)])
     write_csv(Path("pixels.csv"), [["x", "y", "label"], [1, 1, "tumour"], [3, 1, "stroma"]])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msimg_cli.simulation.cohort import Cohort, simulate_run, write_cohort
 from msimg_cli.simulation.mzml import write_mzml
+from msimg_cli.simulation.sections import write_sections
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 from msimg_cli.system.json_files import write_json
 from msimg_cli.system.outputs import FolderKind, output_folder
@@ -50,7 +51,7 @@ _WRITTEN = {
     word[1:].split("/")[0] for lines in STEPS.values() for word in " ".join(lines).split() if word[0] == "@"
 }
 _DEMO_FOLDER = FolderKind(
-    "demo", "demo.json", b"msimg-demo", frozenset({"demo.json", "raw", "new", *_WRITTEN})
+    "demo", "demo.json", b"msimg-demo", frozenset({"demo.json", "raw", "new", "sections", *_WRITTEN})
 )
 
 
@@ -72,6 +73,7 @@ def write_tutorial(target: Path, force: bool) -> None:
         write_mzml(new / "blank.mzML", simulate_run(replace(later, n_compounds=0, n_markers=0), 70))
         write_mzml(cut := new / "cut-short.mzML", simulate_run(later, 71))
         os.truncate(cut, cut.stat().st_size // 2)
+        write_sections(folder / "sections")
         write_json(folder / _DEMO_FOLDER.marker, {"format": "msimg-demo", "data": "simulated"})
 
 

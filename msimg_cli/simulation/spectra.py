@@ -59,11 +59,8 @@ def write_spectra_table(path: Path, study: SpectraSet) -> Path:
     def row(number: int) -> list[object]:
         subject = number // study.replicates
         names = [f"simulated-{study.seed}-{number + 1:05}", f"class-{subject % study.n_classes + 1:02}"]
-        return [
-            *names,
-            f"subject-{study.seed * 10**6 + subject + 1:05}",
-            *simulate_spectrum(study, number).tolist(),
-        ]
+        group = f"subject-{study.seed * 10**6 + subject + 1:05}"  # another seed has other subjects
+        return [*names, group, *simulate_spectrum(study, number).tolist()]
 
     path.parent.mkdir(parents=True, exist_ok=True)
     numbers = range(study.first, study.first + study.n_spectra)
