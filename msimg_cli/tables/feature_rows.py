@@ -90,7 +90,7 @@ def features_of(layout: SamplesInColumns, described: list[list[str]], hint: str 
 
 
 def _check_readable(cells: Sequence[str], values: np.ndarray, noun: str) -> None:
-    for n in np.flatnonzero(np.isnan(values)):
+    for n in np.flatnonzero(np.isnan(values)).tolist():
         if read_number(cells[n], ".") == UNREADABLE:
             raise MsimgError(f"{cells[n][:40]!r} is not {noun} like the others; correct it")
 

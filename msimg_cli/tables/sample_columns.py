@@ -25,6 +25,11 @@ def runs_of(positions: Collection[int]) -> list[list[int]]:
     return [run.tolist() for run in np.split(rising, np.flatnonzero(np.diff(rising) > 1) + 1)]
 
 
+def _longest_run(positions: Collection[int]) -> set[int]:
+    """Of equally long ones the last, since descriptors tend to come first."""
+    return set(sorted(runs_of(positions), key=len)[-1])
+
+
 def numeric_columns(header: Header, taken: Collection[int | None] = ()) -> list[int]:
     """The columns that are not `taken` and, as far as their names and first cells show, could be samples."""
     is_listed = header.table.expected.is_listed or (lambda name: False)
@@ -45,7 +50,7 @@ def sample_columns(header: Header, descriptors: str, taken: Collection[int | Non
     names, is_listed = header.names, header.table.expected.is_listed
     own = [n for n, name in enumerate(names) if re.fullmatch(descriptors, key(name))]
     columns = _without_empty(header, numeric_columns(header, {*taken, *own}))
-    block = set(max(reversed(runs_of(columns)), key=len))
+    block = _longest_run(columns)
     builds = {build_of(names[n]) for n in block if re.search(r"\d", names[n])}
     columns = [n for n in columns if n in block or _is_like_sample(header, n, builds)]
     doubtful = {n for n in _named_like_descriptors(header, columns) if not re.search(r"\d", names[n])}
@@ -130,7 +135,7 @@ def _unlike_the_rest(header: Header, columns: list[int], in_both: bool) -> set[i
 
 
 def _named_unlike_the_rest(header: Header, columns: list[int]) -> set[int]:
-    names, block = header.names, set(max(reversed(runs_of(columns)), key=len))
+    names, block = header.names, _longest_run(columns)
     builds = {build_of(names[n]) for n in block}
     odd = {n for n in columns if n not in block and build_of(names[n]) not in builds - {"a"}}
     for has_trait in (is_raw_file, re.compile(r"\d").search):

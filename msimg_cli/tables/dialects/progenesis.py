@@ -1,6 +1,6 @@
 """The compound measurements of Progenesis QI, whose header has two rows of titles above it."""
 
-from itertools import accumulate, takewhile
+from itertools import takewhile
 
 from msimg_cli.tables.names import key
 from msimg_cli.tables.sample_columns import sample_columns
@@ -31,7 +31,9 @@ def layout(table: Table) -> SamplesInColumns | None:
 
     samples = {n: names[n] for n in takewhile(is_in_block, range(start, len(names)))}
     # A condition is written only above the first of its samples.
-    conditions = list(accumulate(middle.at(list(samples)), lambda last, cell: cell or last))
+    conditions = middle.at(list(samples))
+    for n in range(1, len(conditions)):
+        conditions[n] = conditions[n] or conditions[n - 1]
     facts = {} if middle is top.row else {"condition": conditions}
     mz, rt = header.find("mz"), header.find("retentiontimemin")
     name = 0 if mz is None or rt is None else None
