@@ -3,7 +3,7 @@
 from functools import partial
 
 from msimg_cli.tables.names import key
-from msimg_cli.tables.sheet import FACTORS, SUBJECT, read_archive_sheet
+from msimg_cli.tables.repository_sheets import FACTORS, SUBJECT, read_repository_sheet
 from msimg_cli.tables.table import Header, Record, Sheet, Table
 
 _SIGNS = ("protocolref", "sourcename", "msassayname")
@@ -20,8 +20,8 @@ def layout(table: Table) -> Sheet | None:
 def _read(header: Header) -> list[Record]:
     columns = [n for n, name in enumerate(header.names) if key(name) not in _REFERENCES]
     if header.find("sourcename") is not None:
-        return read_archive_sheet(header, columns, sample=["samplename"], group=[SUBJECT, "sourcename"])
+        return read_repository_sheet(header, columns, sample=["samplename"], group=[SUBJECT, "sourcename"])
     # A sample that was measured twice has two rows, which only the assay's name or file tells apart.
-    return read_archive_sheet(
+    return read_repository_sheet(
         header, columns, sample=["samplename", "msassayname"], group=["samplename"], file=_FILES
     )

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from msimg_cli.tables.sheet import FACTORS, SUBJECT, read_archive_sheet
+from msimg_cli.tables.repository_sheets import FACTORS, SUBJECT, read_repository_sheet
 from msimg_cli.tables.table import Sheet, Table
 
 
@@ -11,5 +11,5 @@ def layout(table: Table) -> Sheet | None:
     if header is None:
         return None
     columns = range(len(header.names))
-    read = partial(read_archive_sheet, header, columns, group=[SUBJECT, "sourcename"], file=["datafile"])
+    read = partial(read_repository_sheet, header, columns, group=[SUBJECT, "sourcename"], file=["datafile"])
     return Sheet(read, label=FACTORS)
