@@ -1,6 +1,7 @@
 """Building a dataset from inputs, or adding to one. Either way it is made in a draft folder."""
 
 import os
+import re
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,7 +23,6 @@ from msimg_cli.datasets.building.extract import (
     rows_of,
     samples_at,
 )
-from msimg_cli.datasets.building.failures import Failure, reported
 from msimg_cli.datasets.building.growth import Growth
 from msimg_cli.datasets.building.inspection import inspect_inputs
 from msimg_cli.datasets.building.shards import Outcomes, Shard, facts_of, whole_path, write_shards
@@ -31,10 +31,15 @@ from msimg_cli.datasets.inputs.labelling import Labelling
 from msimg_cli.datasets.inputs.resolve import Origins
 from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source
 from msimg_cli.datasets.layout import DATASET_FOLDER, SHARDS, Entry, write_description, write_entries
+from msimg_cli.datasets.samples import Sample
 from msimg_cli.system import console, limits
 from msimg_cli.system.errors import MsimgError, ReportedError
 from msimg_cli.system.outputs import output_folder, recover_folder
 
+Failure = tuple[Sample, str]
+
+_PARTICULARS = re.compile(r"(?<!\w)'[^']*'|\"[^\"]*\"|\S*[\d.]\S+|\d")  # values, numbers and file names
+_MOST_LINES = 2  # for one cause
 _UNKNOWN = Origins()
 
 
@@ -87,6 +92,22 @@ def _failures(outcomes: Outcomes) -> list[Failure]:
             failures += [
                 (row, f"{piece.path}: no spectrum has a total ion count above --min-tic") for row in rows
             ]
+    return failures
+
+
+def _reported(failures: list[Failure]) -> list[Failure]:
+    """Print them. Those with one cause share a line."""
+    by_cause: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for sample, message in failures:
+        by_cause[_PARTICULARS.sub("", message.rpartition(": ")[2])].setdefault(message, sample.id)
+    for alike in by_cause.values():
+        lines, (_, *others) = list(alike), alike.values()
+        if len(lines) > _MOST_LINES:
+            lines = [
+                f"{lines[0]} ({len(lines):,} samples fail like this; the others are {console.some(others)})"
+            ]
+        for line in lines:
+            console.error(line)
     return failures
 
 
@@ -164,7 +185,7 @@ def _build(
         binning, outcomes, kept_facts, kept = _bin_on_chosen_axes(folder, pieces, request, growth, known)
         outcomes = cohort_checks.with_plausible_times(outcomes, kept_facts)
     outcomes, found = cohort_checks.with_enough_features(outcomes, binning, is_models=bool(request.binning))
-    failures = [*known, *reported(_failures(outcomes))]
+    failures = [*known, *_reported(_failures(outcomes))]
     done = [(piece, shard) for piece, shard in outcomes if isinstance(shard, Shard) and shard.facts.digests]
     if not done:
         raise ReportedError(failures[0][1])
@@ -199,7 +220,7 @@ def build_dataset(
     keep_absent: bool = False,
 ) -> BuildResult:
     """Inputs that fail are reported, and the rest are done. If none is left, nothing is written."""
-    known = reported([(source.sample, source.message) for source in sources if isinstance(source, BadInput)])
+    known = _reported([(source.sample, source.message) for source in sources if isinstance(source, BadInput)])
     pieces = [piece for source in sources if not isinstance(source, BadInput) for piece in pieces_of(source)]
     if not pieces:
         raise ReportedError(known[0][1]) if known else MsimgError("the inputs hold no sample")

@@ -20,18 +20,30 @@ from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.building.bin_texts import bin_texts, is_whole_text
 from msimg_cli.datasets.building.binned import Binned, Facts
 from msimg_cli.datasets.building.extract import Piece, bin_piece
-from msimg_cli.datasets.building.scheduling import Task, batches_of, workers_for
 from msimg_cli.datasets.inputs.sources import RawFile
 from msimg_cli.datasets.layout import SHARDS, Entry, shard_path
 from msimg_cli.datasets.raw_mz import SUMS
 from msimg_cli.readers.choose import companions
 from msimg_cli.system.arrays import read_arrays, read_facts, write_arrays
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.system.parallel import on_cluster, spread
+from msimg_cli.system.parallel import Workers, on_cluster, spread
 from msimg_cli.system.paths import as_typed
 
 _LEAST_PACKED = 8
 _PACK = "p"
+_PROCESSES_FROM_BYTES = 150_000_000  # starting them takes about as long as binning this much on one core
+_THREADS_FROM_FILE_BYTES = 2_000_000  # smaller files are mostly markup, which holds the GIL
+_TEXT_ON_THREADS = 100  # times as much: text is binned mostly outside the GIL
+_FILE_OVERHEAD_BYTES = 50_000
+_BATCH_BYTES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Task:
+    file: RawFile
+    name: str  # changes whenever the file does
+    size: int  # the bytes to read
+    is_text: bool
 
 
 @dataclass(frozen=True)
@@ -166,6 +178,27 @@ def _write_batch(folder: Path, binning: Binning, batch: Sequence[Task]) -> list[
     return [packed[task.name] if isinstance(binned, Binned) else binned for task, binned in results]
 
 
+def _batches(tasks: Sequence[Task], binning: Binning) -> list[list[Task]]:
+    batches: list[list[Task]] = []
+    room = 0
+    overhead = max(_FILE_OVERHEAD_BYTES, binning.n_bins if binning.mode == "spectra" else 0)
+    for task in tasks:
+        if room <= 0 or (on_cluster() and binning.mode != "spectra"):
+            batches.append([])
+            room = _BATCH_BYTES
+        batches[-1].append(task)
+        room -= task.size + overhead
+    return batches
+
+
+def _workers_for(tasks: Sequence[Task]) -> Workers:
+    work = sum((t.size + _FILE_OVERHEAD_BYTES) / (_TEXT_ON_THREADS if t.is_text else 1) for t in tasks)
+    if on_cluster() or work > _PROCESSES_FROM_BYTES:
+        return "processes"
+    is_large = (t.size * (_TEXT_ON_THREADS if t.is_text else 1) > _THREADS_FROM_FILE_BYTES for t in tasks)
+    return "threads" if any(is_large) else "none"
+
+
 def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> Outcomes:
     others = [piece for piece in pieces if not isinstance(piece, RawFile)]
     of_others = iter(list(spread(partial(_write, folder, binning), others, "threads")))
@@ -173,12 +206,10 @@ def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> Out
     tasks = {task.name: task for task in looked if task}
     results: dict[str, Shard | str] = dict(_reusable(folder, tasks))
     # All files count in cutting the batches, so that a resumed build makes the same packs.
-    batches = (
-        [t for t in batch if t.name not in results] for batch in batches_of([*tasks.values()], binning)
-    )
+    batches = ([t for t in batch if t.name not in results] for batch in _batches([*tasks.values()], binning))
     work = list(filter(None, batches))
     left = [task for batch in work for task in batch]
-    written = spread(partial(_write_batch, folder.absolute(), binning), work, workers_for(left), "binning")
+    written = spread(partial(_write_batch, folder.absolute(), binning), work, _workers_for(left), "binning")
     results |= zip((task.name for task in left), (s for shards in written for s in shards), strict=True)
     shards = (results[task.name] if task else next(of_others) for task in looked)
     return list(zip(pieces, shards, strict=True))

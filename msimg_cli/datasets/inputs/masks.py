@@ -14,7 +14,7 @@ import numpy as np
 
 from msimg_cli.datasets.inputs.naming import scan_id
 from msimg_cli.datasets.inputs.sheet_paths import locate_files
-from msimg_cli.datasets.inputs.sources import RawFile, Source
+from msimg_cli.datasets.inputs.sources import BadInput, RawFile, Source
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.readers.choose import read_scans
 from msimg_cli.system.console import note, warn
@@ -24,7 +24,7 @@ _JSON = ".geojson", ".json"
 _MOST_LABELS = 100
 _MOST_PIXELS = 100_000_000  # of a section's grid
 _BLACK, _WHITE = 0x000000, 0xFFFFFF
-_OVERSHOOT = 0.1  # of the section's size: how far a drawn outline may leave it
+_OVERSHOOT = 0.1  # of the section's size: how far a drawn region may leave it
 _NESTED = 0.95  # a region that has this share of its pixels inside a larger one lies within it
 
 
@@ -108,7 +108,7 @@ def _image_labels(path: Path, section: Section) -> list[str]:
 
 
 def _polygons(geometry: Any) -> Iterator[list[np.ndarray]]:
-    """Each as its outline and its holes. Points and lines enclose nothing."""
+    """Each as its border and its holes. Points and lines enclose nothing."""
     kind = geometry and geometry["type"]
     for part in geometry["geometries"] if kind == "GeometryCollection" else ():
         yield from _polygons(part)
@@ -196,7 +196,7 @@ def _masked(file: RawFile, mask: Path, options: MaskOptions) -> RawFile:
     section, whole = Section.read(file.path, options.reader, options.channel), file.sample
     labels = mask_labels(mask, section, options.scale)
     if whole.label and len(set(labels) - {""}) == 1 and mask.suffix.lower() not in _JSON:
-        labels = [label and whole.label for label in labels]  # the mask outlines the tissue of that class
+        labels = [label and whole.label for label in labels]  # the mask marks the tissue of that class
     columns = {name: cell for name, cell in whole.columns.items() if name.lower() != "mask"}
     facts = whole.group or whole.id, whole.batch, whole.split, whole.file, columns
     pixels: dict[tuple[int, ...], Sample] = {
@@ -213,6 +213,8 @@ def with_masks(
 ) -> tuple[list[Source], list[str]]:
     """Each section that has a mask, as its labelled pixels; and what describes each source."""
     if options.path:
+        for missing in (source for source in sources if isinstance(source, BadInput)):
+            raise MsimgError(missing.message)
         if len(sources) != 1 or not isinstance(sources[0], RawFile) or sources[0].pixels:
             raise UsageError(
                 "--mask takes one imzML file; for several, give a sheet with `file` and `mask` columns"

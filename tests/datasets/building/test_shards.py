@@ -10,7 +10,7 @@ from builders.processes import contents, stopped_at_file
 from builders.tables import write
 from msimg_cli import open_dataset
 from msimg_cli.datasets.binning import Binning
-from msimg_cli.datasets.building import scheduling
+from msimg_cli.datasets.building import shards
 from msimg_cli.datasets.building.bin_texts import bin_texts
 from msimg_cli.datasets.building.extract import bin_piece
 from msimg_cli.datasets.inputs.sources import RawFile
@@ -104,7 +104,7 @@ def test_a_damaged_pack_is_made_again(msimg, tmp_path):
 
 
 def test_a_killed_build_resumes_to_the_same_packs(msimg, tmp_path):
-    per_pack = scheduling._BATCH_BYTES // scheduling._FILE_OVERHEAD_BYTES
+    per_pack = shards._BATCH_BYTES // shards._FILE_OVERHEAD_BYTES
     write(cohort(tmp_path, 2 * per_pack + 10)[3], "")
     command = "bin", tmp_path / "raw", *AXIS, "-o"
     assert stopped_at_file(2, signal.SIGKILL, *command, tmp_path / "out").returncode < 0

@@ -104,6 +104,10 @@ def test_a_mask_that_does_not_fit_is_refused(msimg, mask, cause):
     assert not Path("data").exists()
 
 
+def test_a_missing_section_is_named_and_not_blamed_on_the_mask(msimg):
+    assert "no such file" in msimg("bin", "typo.imzML", "--mask", "mask.png", "-o", "data", status=1).err
+
+
 def test_a_sheet_gives_each_section_its_mask_and_its_facts(msimg):
     Path("study").mkdir()
     Image.fromarray(MASK).save("study/mask.png")
