@@ -141,8 +141,10 @@ class BatchCorrection(Step):
         if not self.centres or n_groups < FEWEST_TO_CENTRE:
             return effect
         deviations = samples - self.mean
-        expected = self.mix.deviation(deviations, self.variance, n_groups) if self.mix else 0
-        offset = shrunk(deviations.mean(axis=0) - expected, self.variance / n_groups)
+        if self.mix:
+            offset = self.mix.offset(deviations, self.variance, n_groups)
+        else:
+            offset = shrunk(deviations.mean(axis=0), self.variance / n_groups)
         return replace(effect, offset=effect.offset + offset) if effect else BatchEffect(offset)
 
     def _drift(

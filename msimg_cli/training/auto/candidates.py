@@ -27,10 +27,11 @@ class Correction:
     qc: bool = False
     centre: bool = False
     filters: bool = False
+    cautious: bool = False  # whether centring moves the mean score only of batches that are unusually far off
 
     @property
     def name(self) -> str:
-        return " and ".join(name for name, used in vars(self).items() if used) or "none"
+        return " and ".join(name for name in ("qc", "centre", "filters") if getattr(self, name)) or "none"
 
 
 @dataclass(frozen=True)

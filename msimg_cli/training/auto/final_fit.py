@@ -7,7 +7,7 @@ import numpy as np
 
 from msimg_cli.evaluation.learner import Member, Task
 from msimg_cli.steps.batch_correction import BatchCorrection
-from msimg_cli.steps.class_mix import ClassMix
+from msimg_cli.steps.class_mix import ClassMix, mean_square
 from msimg_cli.steps.features import prepared_blocks
 from msimg_cli.training.auto.candidates import Correction
 from msimg_cli.training.auto.classifier import Coding, DiscriminantClassifier, targets_of
@@ -21,6 +21,7 @@ from msimg_cli.training.auto.views import Views
 # Up to so many samples are solved for at once. Of more, so many fit the embedding, which keeps the
 # `_STREAMED_COLUMNS` most relevant features, and then all pass through it.
 MOST_AT_ONCE, _STREAMED_COLUMNS = 4096, 2048
+_TOLERANCE = 3  # times the usual shift of a batch, for cautious centring
 
 
 class FinalFit:
@@ -42,7 +43,7 @@ class FinalFit:
             self._for_training = replace(
                 part.preparation.with_step("batch_correction", step), knows_batches=True
             )
-            step = replace(step, effects={}, mix=self._class_mix(part.correction))
+            step = replace(step, effects={}, mix=self._class_mix(part.correction, correction.cautious))
             self.preparation = part.preparation.with_step("batch_correction", step)
 
     def _classifier(
@@ -57,7 +58,7 @@ class FinalFit:
             name, pooling, embedding, statistics, self._coding, trial.tuning, noise, on_table
         )
 
-    def _class_mix(self, step: BatchCorrection) -> ClassMix | None:
+    def _class_mix(self, step: BatchCorrection, cautious: bool) -> ClassMix | None:
         """From the view's best linear candidate."""
         linear = [t for t in self._trials if t.tuning and t.tuning.design.weighting != "kernel"]
         best = max(linear, key=lambda trial: trial.evidence)
@@ -67,7 +68,10 @@ class FinalFit:
         weights = self._classifier(best, embedding, statistics).input_weights() * embedding.width[:, None]
         training = self.part.values - step.mean, self._samples.study.strata
         held_out = best.held_out, self._folds.samples.study.strata[self._folds.held]
-        return ClassMix.fit(embedding.width, weights, training, held_out)
+        shifts = [mean_square(effect.offset, step.variance) for effect in step.effects.values()]
+        # A new batch lies farther from the mean of a few than those themselves do.
+        usual = float(np.median(shifts)) * (len(shifts) + 1) / max(1, len(shifts) - 1) if shifts else 0
+        return ClassMix.fit(embedding.width, weights, training, held_out, cautious * _TOLERANCE * usual)
 
     def _blocks(self, embedding: Embedding) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         start = 0

@@ -42,7 +42,9 @@ class InnerFolds:
 
     @cached_property
     def n_groups(self) -> int:
-        return len(np.unique(self.samples.groups))
+        """A group counts once for each of its classes, as a tissue section shows several."""
+        classes = self.targets if self.n_classes else 0
+        return len(np.unique(self.samples.groups * max(1, self.n_classes) + classes))
 
     @cached_property
     def leave_batches_out(self) -> bool:

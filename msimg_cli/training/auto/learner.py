@@ -1,7 +1,6 @@
 """`--backbone auto`: candidates weighed on inner folds, and shipped as a blend. See docs/auto.md."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.subsampling import thinned
@@ -13,6 +12,7 @@ from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.parallel import Workers
 from msimg_cli.training.auto import final_fit
 from msimg_cli.training.auto.candidates import PICTURES, Candidate, Correction, View, candidates_for
+from msimg_cli.training.auto.correction_choice import choose_correction, has_qcs
 from msimg_cli.training.auto.inner_folds import InnerFolds, shares
 from msimg_cli.training.auto.trials import Trial, fit_network, try_discriminants, try_network
 from msimg_cli.training.auto.views import Views
@@ -20,12 +20,6 @@ from msimg_cli.training.networks.settings import NetworkSettings
 
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
 _WORTH_PROCESSES = range(100_000, 50_000_000)
-_FOR_CORRECTING = 1.0  # the evidence that it takes to depart from the usual correction
-
-
-def _has_qcs(dataset: Dataset) -> bool:
-    batches = set(dataset.study.batches) - {""}
-    return any(entry.sample.role == "qc" and entry.sample.batch in batches for entry in dataset.controls)
 
 
 @dataclass(frozen=True)
@@ -42,6 +36,9 @@ class AutoLearner:
 
     def _candidates(self, dataset: Dataset) -> list[Candidate]:
         return candidates_for(dataset, self.representation, self.budget)
+
+    def _takes_pictures(self, dataset: Dataset) -> bool:
+        return dataset.kind == "tensors" or self.representation in PICTURES
 
     def _network(self, candidate: Candidate) -> Learner:
         from msimg_cli.training.networks.learner import NetworkLearner
@@ -62,59 +59,26 @@ class AutoLearner:
     def check(self, dataset: Dataset) -> None:
         if self.representation and dataset.kind != "tensors":
             check_accepts(self.representation, dataset)
-        if self.correct == "qc" and not _has_qcs(dataset):
+        if self.correct == "qc" and not has_qcs(dataset):
             raise MsimgError(
                 f"{dataset.path}: --correct qc needs QCs in the samples' batches; "
                 "give the sheet a batch column, and a role column that says qc"
             )
         if self.correct == "centre" and not dataset.study.batches.any():
             raise MsimgError(f"{dataset.path}: --correct centre needs batches; give the sheet a batch column")
-        if self.correct in ("qc", "centre") and (
-            dataset.kind == "tensors" or self.representation in PICTURES
-        ):
+        if self.correct in ("qc", "centre") and self._takes_pictures(dataset):
             raise MsimgError(f"{dataset.path}: --correct does not work on patches or images; leave it out")
         for candidate in self._candidates(dataset):
             if candidate.is_network:
                 self._network(candidate).check(dataset)
-
-    def _correction(self, probe: Candidate, task: Task, views: Views, folds: InnerFolds) -> Correction:
-        """What `correct` asks for or, for "auto", what makes one candidate best on the inner folds."""
-        if task.training.kind == "tensors" or self.representation in PICTURES:
-            return Correction()
-        uses_qcs = self.correct in ("auto", "qc") and _has_qcs(task.training)
-        centres = self.correct == "centre" or (
-            self.correct == "auto" and task.new_batches and bool(folds.splits)
-        )
-        options = [Correction(uses_qcs, centres)]
-        if self.correct == "auto" and folds.splits and (folds.leave_batches_out or not centres):
-            options += [Correction(uses_qcs), Correction(centre=centres), Correction()]
-        options = list(dict.fromkeys(options))
-
-        @cache
-        def evidence(option: Correction) -> float:
-            return try_discriminants([probe], option, views, folds)[0].evidence
-
-        best = options[0]
-        if len(options) > 1:
-            best = max(
-                options, key=lambda option: evidence(option) + (option == options[0]) * _FOR_CORRECTING
-            )
-        if (
-            self.correct == "auto"
-            and task.training.controls
-            and task.training.binning.may_lack_values
-            and folds.splits
-        ):
-            filtered = replace(best, filters=True)
-            best = filtered if evidence(filtered) > evidence(best) + _FOR_CORRECTING else best
-        return best
 
     def fit(self, task: Task) -> Fit:
         folds, candidates = InnerFolds.of(task), self._candidates(task.training)
         if not folds.splits:  # nothing to judge by
             candidates = candidates[:1]
         views = Views(folds.samples, self.options, task.seed)
-        correction = self._correction(Candidate("plain", candidates[0].view), task, views, folds)
+        asked = "none" if self._takes_pictures(task.training) else self.correct
+        correction = choose_correction(asked, candidates[0].view, task, views, folds)
         by_view: dict[View, list[Trial]] = {}
         for view in dict.fromkeys(c.view for c in candidates if not c.is_network):
             own = [c for c in candidates if c.view == view and not c.is_network]

@@ -23,7 +23,6 @@ from msimg_cli.training.auto.statistics import Relevance, Statistics
 _MATRIX_CELLS = 1 << 25
 _FEWEST_COLUMNS, _MOST_COLUMNS = 1 << 10, 1 << 16
 _BLOCK_CELLS = 1 << 22
-_BATCH_WEIGHT, _QC_WEIGHT = 0.5, 0.0
 
 
 class Vectors:
@@ -174,7 +173,7 @@ def _variation(block: Block, corrected: np.ndarray, step: BatchCorrection) -> np
     rows = [np.empty((0, len(limit)), np.float32)]
     for name, effect in step.effects.items():
         own = block.study.batches == name
-        rows.append(_BATCH_WEIGHT * np.sqrt((own & ~is_qc).sum()) * np.tanh(effect.offset / limit))
-        if len(qcs := corrected[own & is_qc]) > 1 and _QC_WEIGHT:
-            rows.append(_QC_WEIGHT * np.tanh((qcs - qcs.mean(axis=0)) / limit))
+        rows.append(np.sqrt((own & ~is_qc).sum()) * np.tanh(effect.offset / limit))
+        if len(qcs := corrected[own & is_qc]) > 1:
+            rows.append(np.tanh((qcs - qcs.mean(axis=0)) / limit))
     return np.vstack(rows).astype(np.float32) * limit
