@@ -26,7 +26,7 @@ class LinearClassifier:
     settings: Json = field(default_factory=lambda: {"name": "linear"})
 
     def probabilities(self, features: Sequence[Any]) -> np.ndarray:
-        return softmax(np.concatenate([self.logits(block) for _, block in in_blocks(features)]))
+        return softmax(np.concatenate([self.logits(block) for block in in_blocks(features)]))
 
     def logits(self, matrix: np.ndarray) -> np.ndarray:
         return (matrix - self.center) @ self.weights + self.bias.astype(np.float64)

@@ -86,7 +86,9 @@ class Embedding:
     def apply(self, vectors: np.ndarray) -> np.ndarray:
         return self.limited(vectors if vectors.shape[1] == len(self.columns) else vectors[:, self.columns])
 
-    def write(self, node: GraphBuilder, matrix: str) -> str:
-        centered = node("Sub", node("Gather", matrix, self.columns.astype(np.int32), axis=1), self.center)
+    def write(self, node: GraphBuilder, matrix: str, n_inputs: int) -> str:
+        if len(self.columns) < n_inputs:  # Gather takes longer than all the rest
+            matrix = node("Gather", matrix, self.columns.astype(np.int32), axis=1)
+        centered = node("Sub", matrix, self.center)
         limited = node("Mul", node("Tanh", node("Div", centered, self.width)), self.width)
         return self.kernel.write(node, limited) if self.kernel else limited

@@ -30,6 +30,11 @@ class Pooling:
     def _padding(self) -> list[int]:
         return [-size % side for size, side in zip(self.shape[1:], self._window, strict=True)]
 
+    @property
+    def width(self) -> int:
+        """Of the vectors."""
+        return self.apply(np.zeros((1, *self.shape), np.float32)).shape[1]
+
     def apply(self, features: Any) -> np.ndarray:
         """(samples, values), from a sequence of what the representation gave."""
         if len(self.shape) == 3:
