@@ -12,7 +12,7 @@ def _posterior(log_likelihoods: np.ndarray, counts: np.ndarray) -> np.ndarray:
     likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=0)) + 1e-30
     prior, stride = np.ones(len(likelihoods)), 1 + len(counts) // 1024
     some, shares = likelihoods[:, ::stride], counts[::stride] / counts[::stride].sum()
-    for _ in range(20):
+    for _ in range(12):
         prior = prior * (some @ (shares / (prior @ some))) + 1e-6
     return prior[:, None] * likelihoods / (prior @ likelihoods)
 

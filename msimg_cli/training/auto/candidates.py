@@ -11,10 +11,7 @@ from msimg_cli.training.auto.discriminant import Design
 MODELS = {
     "weighted": (Design(),),
     "adjusted": (Design(factors=8),),
-    "sparse": (
-        *(Design(markers=n) for n in (256, 64, 16, 4)),
-        *(Design(markers=n, factors=8) for n in (64, 16)),
-    ),
+    "sparse": (*(Design(markers=n) for n in (256, 64, 16, 4)), Design(markers=32, factors=8)),
     "curved": (Design("kernel"),),
     "plain": (Design("equal"),),
 }
@@ -83,15 +80,20 @@ _FOR_SPECTRA = [
     ("curved", _SMOOTH),
     ("weighted", _BANDS),
     ("adjusted", _LOCAL),
-    ("weighted", _ROOT),
     ("sparse", _BANDS),
     ("weighted", _LOG),
+    ("plain", _LOG),
     ("lecun", _ROOT),
     ("lenet", _ROOT),
     ("vgg9", _ROOT),
 ]
 # The neighbours of a named feature say nothing about it.
-_FOR_FEATURES = [(model, view) for view in (_RATIOS, _ROOT, _AS_MEASURED) for model in MODELS]
+_FOR_FEATURES = [
+    *((model, _RATIOS) for model in MODELS),
+    *((model, _ROOT) for model in ("adjusted", "sparse", "plain")),
+]
+# In a short table, such as a targeted panel, the sum of the features is no measure of dilution.
+_SHORT_TABLE, _FOR_SHORT_TABLES = 256, [(model, _AS_MEASURED) for model in ("weighted", "curved", "plain")]
 _PATCH_NETWORKS = ["patchnet", "resnet18", "resnet50", "densenet121", "efficientnet-b0"]
 PICTURES = "daps", "grid", "image"  # patchnet takes no vectors
 _FOR_RUNS = [
@@ -113,7 +115,9 @@ def candidates_for(dataset: Dataset, representation: str | None, budget: int | N
                 networks = [model for model in networks if model != "patchnet"]
             pairs = [(model, View(representation, representation)) for model in (*MODELS, *networks)]
         elif dataset.binning.has_features:
-            pairs = _FOR_FEATURES
+            pairs = _FOR_FEATURES + _FOR_SHORT_TABLES * (dataset.binning.n_bins <= _SHORT_TABLE)
+        elif dataset.entries[0].pixel:  # a map needs so many answers that the quickest model comes first
+            pairs = sorted(pairs, key=lambda pair: pair != ("sparse", _ROOT))
     listed = [
         Candidate(model, view) for model, view in pairs if model in MODELS or not dataset.study.has_values
     ]

@@ -1,17 +1,19 @@
 """`--correct`: which of the steps that make batches alike are used."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.learner import Task
-from msimg_cli.training.auto.candidates import Candidate, Correction, View
-from msimg_cli.training.auto.inner_folds import InnerFolds
+from msimg_cli.steps.feature_filter import FeatureFilter
+from msimg_cli.training.auto.candidates import Candidate, Correction
+from msimg_cli.training.auto.inner_folds import NEARLY_PERFECT, InnerFolds
 from msimg_cli.training.auto.trials import Trial, try_discriminants
 from msimg_cli.training.auto.views import Views
 
 _MARGIN = 1.5  # the evidence that it takes to leave out QCs or centring, or to add the filters
 _CENTRING_COST = 0.25  # the part of a model's skill that centring can lose on a plate of one class
+_LEAST_FILTERED = 0.2  # of the features: dropping fewer hardly changes a model that weighs them
 
 
 def has_qcs(dataset: Dataset) -> bool:
@@ -19,26 +21,36 @@ def has_qcs(dataset: Dataset) -> bool:
     return any(entry.sample.role == "qc" and entry.sample.batch in batches for entry in dataset.controls)
 
 
-def choose_correction(asked: str, view: View, task: Task, views: Views, folds: InnerFolds) -> Correction:
-    """What was `asked` for or, for "auto", what suits one quick candidate on the inner folds."""
+def _is_worth_filtering(samples: Dataset) -> bool:
+    if not (samples.controls and samples.binning.has_features):
+        return False
+    return bool(FeatureFilter.fit(samples).kept.mean() <= 1 - _LEAST_FILTERED)
 
-    @cache
-    def trial(option: Correction) -> Trial:
-        return try_discriminants([Candidate("plain", view)], option, views, folds)[0]
 
-    def better(usual: Correction, other: Correction) -> Correction:
-        return other if other != usual and trial(other).evidence > trial(usual).evidence + _MARGIN else usual
-
+def choose_correction(
+    asked: str, candidates: Sequence[Candidate], task: Task, views: Views, folds: InnerFolds
+) -> tuple[Correction, list[Trial]]:
+    """What was `asked` for or, for "auto", what suits the first candidate, and the trials of all under it."""
     chooses = asked == "auto" and bool(folds.splits)
     qc = asked in ("auto", "qc") and has_qcs(task.training)
-    best = Correction(qc, centre=asked == "centre" or (chooses and task.new_batches))
-    if chooses and folds.leave_batches_out:  # folds within batches cannot show what a new one needs
-        best = better(best, replace(best, centre=False))
-        best = better(best, replace(best, qc=False))
-    if chooses and task.training.controls and task.training.binning.has_features:
-        best = better(best, replace(best, filters=True))
-    if best.centre and folds.leave_batches_out:
-        centred, plain = (trial(replace(best, centre=centre)).score or 0 for centre in (True, False))
+    usual = Correction(qc, centre=asked == "centre" or (chooses and task.new_batches))
+    lesser = []
+    if folds.leave_batches_out:  # folds within batches cannot show what a new one needs
+        options = [Correction(qc), Correction(centre=usual.centre), Correction()]
+        lesser = [option for option in dict.fromkeys(options) if option != usual]
+    trials = try_discriminants(candidates, usual, views, folds, lesser)
+    tried = dict(zip([usual, *lesser], [trials[0], *trials[len(candidates) :]], strict=True))
+
+    best = usual
+    if chooses:
+        best = max(tried, key=lambda option: tried[option].evidence + _MARGIN * (option == usual))
+    if chooses and (tried[best].score or 0) < NEARLY_PERFECT and _is_worth_filtering(folds.samples):
+        (filtered,) = try_discriminants(candidates[:1], replace(best, filters=True), views, folds)
+        best = replace(best, filters=filtered.evidence > tried[best].evidence + _MARGIN)
+    if best != usual:
+        trials = try_discriminants(candidates, best, views, folds)
+    if best.centre and lesser:
+        centred, plain = (tried[Correction(best.qc, centre)].score or 0 for centre in (True, False))
         chance = 1 / folds.n_classes if folds.n_classes else 0
         best = replace(best, cautious=centred - plain < _CENTRING_COST * (plain - chance))
-    return best
+    return best, trials[: len(candidates)]

@@ -14,6 +14,7 @@ from msimg_cli.training.auto.classifier import Coding, targets_of
 from msimg_cli.training.losses import balanced_log_loss, balanced_weights
 
 FOLDS, MOST_SAMPLES, MOST_MEMBERS = 5, 1000, 5
+NEARLY_PERFECT = 0.99  # an inner score that leaves nothing to gain
 _TEMPERING = 4  # inner losses are noisy, and chosen for being low: they count as a quarter of the evidence
 _LEAST_WEIGHT = 0.1  # of the best candidate's
 
@@ -29,6 +30,8 @@ class InnerFolds:
     def of(cls, task: Task) -> "InnerFolds":
         samples = thinned(task.training, MOST_SAMPLES, task.seed)
         splits = inner_folds(samples.study, FOLDS, task.seed, task.new_batches)
+        if len(splits) > FOLDS + 1:  # batches crossed with subjects, of which half the folds will do
+            splits = splits[::2]
         return cls(samples, targets_of(samples, task.classes), len(task.classes), splits)
 
     @cached_property

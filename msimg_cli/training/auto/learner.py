@@ -1,5 +1,6 @@
 """`--backbone auto`: candidates weighed on inner folds, and shipped as a blend. See docs/auto.md."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from msimg_cli.datasets.dataset import Dataset
@@ -13,13 +14,20 @@ from msimg_cli.system.parallel import Workers
 from msimg_cli.training.auto import final_fit
 from msimg_cli.training.auto.candidates import PICTURES, Candidate, Correction, View, candidates_for
 from msimg_cli.training.auto.correction_choice import choose_correction, has_qcs
-from msimg_cli.training.auto.inner_folds import InnerFolds, shares
+from msimg_cli.training.auto.inner_folds import NEARLY_PERFECT, InnerFolds, shares
 from msimg_cli.training.auto.trials import Trial, fit_network, try_discriminants, try_network
 from msimg_cli.training.auto.views import Views
 from msimg_cli.training.networks.settings import NetworkSettings
 
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
 _WORTH_PROCESSES = range(100_000, 50_000_000)
+_ENOUGH_TO_STOP = 600  # held-out samples; if the first view gets nearly all of so many right, no other is tried
+
+
+def _by_view(candidates: Sequence[Candidate]) -> dict[View, list[Candidate]]:
+    """The discriminants among them. Those of one view share most of their work."""
+    own = [candidate for candidate in candidates if not candidate.is_network]
+    return {one.view: [other for other in own if other.view == one.view] for one in own}
 
 
 @dataclass(frozen=True)
@@ -72,19 +80,23 @@ class AutoLearner:
             if candidate.is_network:
                 self._network(candidate).check(dataset)
 
-    def fit(self, task: Task) -> Fit:
-        folds, candidates = InnerFolds.of(task), self._candidates(task.training)
-        if not folds.splits:  # nothing to judge by
-            candidates = candidates[:1]
-        views = Views(folds.samples, self.options, task.seed)
+    def _try(self, task: Task, views: Views, folds: InnerFolds) -> tuple[Correction, list[Trial]]:
+        candidates = self._candidates(task.training)[: None if folds.splits else 1]
+        first, *others = _by_view(candidates).values()
         asked = "none" if self._takes_pictures(task.training) else self.correct
-        correction = choose_correction(asked, candidates[0].view, task, views, folds)
-        by_view: dict[View, list[Trial]] = {}
-        for view in dict.fromkeys(c.view for c in candidates if not c.is_network):
-            own = [c for c in candidates if c.view == view and not c.is_network]
-            by_view[view] = try_discriminants(own, correction, views, folds)
-        tried = {trial.candidate: trial for trials in by_view.values() for trial in trials}
-        trials = [tried.get(c) or try_network(c, self._network(c), task, folds) for c in candidates]
+        correction, trials = choose_correction(asked, first, task, views, folds)
+        is_solved = max(trial.score or 0 for trial in trials) >= NEARLY_PERFECT
+        if is_solved and folds.n_classes and len(folds.held) >= _ENOUGH_TO_STOP and not self.budget:
+            return correction, trials
+        trials += [trial for own in others for trial in try_discriminants(own, correction, views, folds)]
+        tried = {trial.candidate: trial for trial in trials}
+        return correction, [tried.get(c) or try_network(c, self._network(c), task, folds) for c in candidates]
+
+    def fit(self, task: Task) -> Fit:
+        folds = InnerFolds.of(task)
+        views = Views(folds.samples, self.options, task.seed)
+        correction, trials = self._try(task, views, folds)
+        candidates = [trial.candidate for trial in trials]
         share_of = dict(zip(candidates, shares([trial.evidence for trial in trials]).tolist(), strict=True))
 
         if folds.samples is not task.training:
@@ -94,7 +106,8 @@ class AutoLearner:
             for c, share in share_of.items()
             if share and c.is_network
         ]
-        for own_trials in by_view.values():
+        for own in _by_view(candidates).values():
+            own_trials = [trial for trial in trials if trial.candidate in own]
             if chosen := [trial for trial in own_trials if share_of[trial.candidate]]:
                 final = final_fit.FinalFit(own_trials, correction, views, task, folds)
                 members += [final.member(trial, share_of[trial.candidate]) for trial in chosen]

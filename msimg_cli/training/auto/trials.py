@@ -16,7 +16,7 @@ from msimg_cli.training.auto.inner_folds import InnerFolds
 from msimg_cli.training.auto.views import Views
 from msimg_cli.training.losses import balanced_weights, best_scale
 
-PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01)
+PENALTIES = (10, 1, 0.1, 0.01)
 _PENALTY_SPREAD = 1.5  # of a log-normal prior
 
 
@@ -29,9 +29,12 @@ class Trial:
     held_out: np.ndarray | None = None  # its scores (samples, classes), in the order of `InnerFolds.held`
 
 
-def _usual_penalty(design: Design) -> float:
-    """Markers picked from many vary less in training than they will later, which calls for more shrinkage."""
-    return 3 if design.markers else 0.1
+def _usual_penalty(design: Design, folds: InnerFolds) -> float:
+    """Markers picked from many vary less in training than they will later, which calls for more shrinkage.
+
+    Neighbouring points of a spectrum vary together, so their covariance is worth more than a table's.
+    """
+    return 3 if design.markers else 1 if folds.samples.binning.has_features else 0.1
 
 
 def _for_classes(
@@ -67,7 +70,7 @@ def _tuned(
     for at, penalty in enumerate(PENALTIES):
         evidence, score = folds.judge(answers[at])
         # An unusual penalty, or one design of many, must earn its place with more evidence.
-        surprise = math.log(penalty / _usual_penalty(design)) / _PENALTY_SPREAD
+        surprise = math.log(penalty / _usual_penalty(design, folds)) / _PENALTY_SPREAD
         evidence -= surprise**2 / 2 + math.log(len(MODELS[candidate.model]))
         tuning = Tuning(design, penalty, float(scales[at]), float(lost[at]), noise)
         trials.append(Trial(candidate, evidence, score, tuning, scores[at]))
@@ -75,38 +78,47 @@ def _tuned(
 
 
 def try_discriminants(
-    candidates: Sequence[Candidate], correction: Correction, views: Views, folds: InnerFolds
+    candidates: Sequence[Candidate],
+    correction: Correction,
+    views: Views,
+    folds: InnerFolds,
+    lesser: Sequence[Correction] = (),
 ) -> list[Trial]:
-    """The best design and penalty of each candidate. All have the same view."""
+    """The best design and penalty of each candidate. All have the same view.
+
+    One more trial follows for each `lesser` correction: the first candidate's, when the held-out batches
+    get only that.
+    """
     if not folds.splits:
-        first = [MODELS[candidate.model][0] for candidate in candidates]
-        return [
-            Trial(c, 0, None, Tuning(d, _usual_penalty(d))) for c, d in zip(candidates, first, strict=True)
-        ]
+        first = [(candidate, MODELS[candidate.model][0]) for candidate in candidates]
+        return [Trial(c, 0, None, Tuning(design, _usual_penalty(design, folds))) for c, design in first]
     scores, remoteness = defaultdict(list), defaultdict(list)
     for kept, held in folds.splits:
         memberships = folds.coding(kept).memberships(folds.targets[kept])
         part = views.training(candidates[0].view, correction, kept, memberships)
-        linear = part.embedded(with_kernel=False)[0].limited(views.held_out(part, held))
-        for design in (design for candidate in candidates for design in MODELS[candidate.model]):
-            embedding, statistics = part.embedded(design.weighting == "kernel")
-            fitted = Discriminant.fit(statistics, design, PENALTIES)
-            unseen = (embedding.kernel.beside(linear) if embedding.kernel else linear)[:, fitted.kept]
-            unseen = unseen * fitted.gains
-            scores[design].append(fitted.scores(unseen))
-            remoteness[design].append(fitted.remoteness(unseen))
+        limited = part.embedded(with_kernel=False)[0].limited
+        inputs = {own: limited(views.held_out(part, held, own)) for own in (correction, *lesser)}
+        for candidate in candidates:
+            for design in MODELS[candidate.model]:
+                embedding, statistics = part.embedded(design.weighting == "kernel")
+                fitted = Discriminant.fit(statistics, design, PENALTIES)
+                for own in inputs if candidate is candidates[0] else [correction]:
+                    unseen = embedding.kernel.beside(inputs[own]) if embedding.kernel else inputs[own]
+                    unseen = unseen[:, fitted.kept] * fitted.gains
+                    scores[design, own].append(fitted.scores(unseen))
+                    remoteness[design, own].append(fitted.remoteness(unseen))
 
-    def best(candidate: Candidate) -> Trial:
+    def best(candidate: Candidate, own: Correction) -> Trial:
         trials = [
             trial
             for design in MODELS[candidate.model]
             for trial in _tuned(
-                candidate, design, np.hstack(scores[design]), np.vstack(remoteness[design]), folds
+                candidate, design, np.hstack(scores[design, own]), np.vstack(remoteness[design, own]), folds
             )
         ]
         return max(trials, key=lambda trial: trial.evidence)
 
-    return list(map(best, candidates))
+    return [best(one, correction) for one in candidates] + [best(candidates[0], own) for own in lesser]
 
 
 def fit_network(learner: Learner, task: Task, part: str) -> Fit:

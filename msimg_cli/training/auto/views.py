@@ -156,12 +156,15 @@ class Views:
             self._seed,
         )
 
-    def held_out(self, part: TrainingPart, held: np.ndarray) -> np.ndarray:
-        """Other samples as `part.values` has its own. Their batches are corrected without their labels."""
-        block = self._block(self._vectors(part.preparation), held, part.columns, part.correction is not None)
+    def held_out(self, part: TrainingPart, held: np.ndarray, correction: Correction) -> np.ndarray:
+        """Other samples as `part.values` has its own. Their whole batches give the effects, by no label."""
+        vectors, batches = self._vectors(part.preparation), self.samples.study.batches
         if part.correction is None:
-            return block.samples
-        return part.correction.for_batches(lambda: [block]).transform(block)[: len(held)]
+            return vectors.take(held, part.columns)
+        others = np.setdiff1d(np.flatnonzero(np.isin(batches, list(set(batches[held]) - {""}))), held)
+        block = self._block(vectors, np.r_[held, others], part.columns, correction.qc)
+        step = replace(part.correction, centres=correction.centre)
+        return step.for_batches(lambda: [block]).transform(block)[: len(held)]
 
 
 def _variation(block: Block, corrected: np.ndarray, step: BatchCorrection) -> np.ndarray:
