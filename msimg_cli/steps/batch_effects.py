@@ -25,7 +25,9 @@ def shrunk(offset: np.ndarray, noise_variance: np.ndarray) -> np.ndarray:
     places = (np.log1p(offset**2 / noise_variance) * _PLACES_PER_LOG).clip(max=_PLACES - 1).astype(np.intp)
     squares, total = np.expm1((np.arange(_PLACES) + 0.5) / _PLACES_PER_LOG), 1 + _SIGNAL_TO_NOISE
     posterior = _posterior(-(squares / total + np.log(total)) / 2, np.bincount(places, minlength=_PLACES))
-    return offset.astype(np.float32) * ((_SIGNAL_TO_NOISE / total).T @ posterior)[0].astype(np.float32)[places]
+    return (
+        offset.astype(np.float32) * ((_SIGNAL_TO_NOISE / total).T @ posterior)[0].astype(np.float32)[places]
+    )
 
 
 def drift_curves(order: np.ndarray, qcs: np.ndarray) -> np.ndarray:

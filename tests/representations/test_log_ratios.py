@@ -10,5 +10,5 @@ def test_dilution_drops_out_of_ratios_to_the_typical_sample(tmp_path):
     fitted = LogRatios.restore(LogRatios.fit(dataset, RepresentationOptions()).state(), dataset.binning)
     for sample in ([20, 2000], [2, 200]):
         np.testing.assert_allclose(
-            fitted.transform(np.array(sample, np.float32)), np.arcsinh([3, 3]), rtol=1e-5
+            fitted.transform(np.array(sample, np.float32)), np.arcsinh([10, 10]), rtol=1e-5
         )

@@ -95,7 +95,9 @@ class DiscriminantClassifier:
 
     def to_onnx(self) -> bytes:
         node, fitted, across = GraphBuilder(self.pooling.shape), self.discriminant, np.array([1])
-        matrix = self.embedding.narrowed(fitted.kept).write(node, self.pooling.write(node), self.pooling.width)
+        matrix = self.embedding.narrowed(fitted.kept).write(
+            node, self.pooling.write(node), self.pooling.width
+        )
         matrix = node("Mul", matrix, fitted.gains)
         output = node("Gemm", matrix, *self._head)
         if not self.coding.n_classes:

@@ -50,7 +50,8 @@ def choose_correction(
     if best != usual:
         trials = try_discriminants(candidates, best, views, folds)
     if best.centre and lesser:
-        centred, plain = (tried[Correction(best.qc, centre)].score or 0 for centre in (True, False))
-        chance = 1 / folds.n_classes if folds.n_classes else 0
-        best = replace(best, cautious=centred - plain < _CENTRING_COST * (plain - chance))
+        centred, plain = (tried[Correction(best.qc, centre)] for centre in (True, False))
+        skill = (plain.score or 0) - (1 / folds.n_classes if folds.n_classes else 0)
+        is_needed = (centred.score or 0) - (plain.score or 0) > _CENTRING_COST * skill
+        best = replace(best, cautious=not (is_needed and centred.evidence > plain.evidence + _MARGIN))
     return best, trials[: len(candidates)]

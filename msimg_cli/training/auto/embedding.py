@@ -54,11 +54,14 @@ class Embedding:
     kernel: FourierFeatures | None = None
 
     @classmethod
-    def fit(cls, values: np.ndarray, columns: np.ndarray) -> "Embedding":
-        """`values` are the training samples in `columns`."""
+    def fit(cls, values: np.ndarray, columns: np.ndarray, variation: np.ndarray) -> "Embedding":
+        """`values` are the training samples in `columns`. `variation` holds what was corrected out of them.
+
+        The width leaves room for that, or a sample that cannot be corrected would lie wholly beyond it.
+        """
         center = values.mean(axis=0, dtype=np.float64).astype(np.float32)
-        deviations = values - center
-        spread = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(values))
+        squares = [np.einsum("ij,ij->j", rows, rows) for rows in (values - center, variation)]
+        spread = np.sqrt(np.maximum(*squares) / len(values))
         return cls(columns, center, SOFT_LIMIT * floored(spread, 0.1))
 
     @classmethod

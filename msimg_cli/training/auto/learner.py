@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.subsampling import thinned
@@ -21,7 +22,9 @@ from msimg_cli.training.networks.settings import NetworkSettings
 
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
 _WORTH_PROCESSES = range(100_000, 50_000_000)
-_ENOUGH_TO_STOP = 600  # held-out samples; if the first view gets nearly all of so many right, no other is tried
+_ENOUGH_TO_STOP = (
+    600  # held-out samples; if the first view gets nearly all of so many right, no other is tried
+)
 
 
 def _by_view(candidates: Sequence[Candidate]) -> dict[View, list[Candidate]]:
@@ -32,6 +35,8 @@ def _by_view(candidates: Sequence[Candidate]) -> dict[View, list[Candidate]]:
 
 @dataclass(frozen=True)
 class AutoLearner:
+    tunes_confidence: ClassVar[bool] = True  # on its inner folds
+
     budget: int | None = None  # how many candidates; None is all but the networks
     options: RepresentationOptions = field(default_factory=RepresentationOptions)
     representation: str | None = None  # the only one to try

@@ -94,7 +94,7 @@ class TrainingPart:
 
     @cached_property
     def _linear(self) -> tuple[Embedding, np.ndarray, Statistics]:
-        embedding = Embedding.fit(self.values, self.columns)
+        embedding = Embedding.fit(self.values, self.columns, self.variation)
         matrix = embedding.limited(self.values)
         return embedding, matrix, Statistics.of(matrix, self.memberships).with_variation(self.variation)
 
@@ -172,11 +172,11 @@ def _variation(block: Block, corrected: np.ndarray, step: BatchCorrection) -> np
 
     The offsets keep the model sound for a sample that comes alone, and so cannot be corrected.
     """
-    limit, is_qc = SOFT_LIMIT * np.sqrt(step.variance), block.study.roles == "qc"
-    rows = [np.empty((0, len(limit)), np.float32)]
+    is_qc, rows = block.study.roles == "qc", [np.empty((0, len(step.mean)), np.float32)]
     for name, effect in step.effects.items():
         own = block.study.batches == name
-        rows.append(np.sqrt((own & ~is_qc).sum()) * np.tanh(effect.offset / limit))
+        rows.append(np.sqrt((own & ~is_qc).sum()) * effect.offset)
         if len(qcs := corrected[own & is_qc]) > 1:
-            rows.append(np.tanh((qcs - qcs.mean(axis=0)) / limit))
-    return np.vstack(rows).astype(np.float32) * limit
+            limit = SOFT_LIMIT * np.sqrt(step.variance)
+            rows.append(limit * np.tanh((qcs - qcs.mean(axis=0)) / limit))
+    return np.vstack(rows).astype(np.float32)

@@ -9,7 +9,7 @@ from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.plugins import RepresentationOptions, State
 
-_STRETCH = 3  # asinh is a logarithm down to about a third of the typical value, and linear through 0
+_STRETCH = 10  # asinh is a logarithm down to about a tenth of the typical value, and linear through 0
 
 
 def _log_sizes(values: np.ndarray) -> np.ndarray:
