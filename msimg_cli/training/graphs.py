@@ -36,7 +36,7 @@ class GraphBuilder:
         from onnx import TensorProto, helper
 
         graph = helper.make_graph(
-            [*self._nodes, helper.make_node("Identity", [output], ["probabilities"])],
+            [],
             "classifier",
             [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["batch", *self._shape])],
             [helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["batch", n_classes])],
@@ -45,4 +45,7 @@ class GraphBuilder:
         domains = sorted({"", *(node.domain for node in self._nodes)})
         opsets = [helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        while self._nodes:  # moved one at a time, as each copy of a large forest takes hundreds of megabytes
+            model.graph.node.append(self._nodes.pop(0))
+        model.graph.node.append(helper.make_node("Identity", [output], ["probabilities"]))
         return bytes(model.SerializeToString())

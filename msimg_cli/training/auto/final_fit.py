@@ -79,7 +79,7 @@ class FinalFit:
             targets = self._targets[start : (start := start + len(block))]
             yield embedding.apply(self.part.pooling.apply(block)), self._coding.memberships(targets)
 
-    def member(self, trial: Trial, share: float) -> Member:
+    def member(self, trial: Trial) -> Member:
         assert trial.tuning
         part, design = self.part, trial.tuning.design
         if len(part.values) == len(self._targets):
@@ -95,4 +95,4 @@ class FinalFit:
             )
             embedding, rough = narrow.embedded(design.weighting == "kernel")
             statistics = Statistics.of_blocks(self._blocks(embedding), rough.means)
-        return Member(self.preparation, self._classifier(trial, embedding, statistics), share)
+        return Member(self.preparation, self._classifier(trial, embedding, statistics), trial.share)

@@ -1,16 +1,19 @@
 """`--backbone auto`: candidates weighed on inner folds, and shipped as a blend. See docs/auto.md."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar, cast
+
+import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.subsampling import thinned
-from msimg_cli.evaluation.learner import Fit, Learner, Task
-from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.evaluation.learner import Fit, Learner, Member, Task
+from msimg_cli.plugins import RepresentationOptions, State
 from msimg_cli.steps.chain import check_accepts
 from msimg_cli.system.console import note
 from msimg_cli.system.errors import MsimgError
+from msimg_cli.system.json_files import Json
 from msimg_cli.system.parallel import Workers
 from msimg_cli.training.auto import final_fit
 from msimg_cli.training.auto.candidates import PICTURES, Candidate, Correction, View, candidates_for
@@ -19,12 +22,18 @@ from msimg_cli.training.auto.inner_folds import NEARLY_PERFECT, InnerFolds, shar
 from msimg_cli.training.auto.trials import Trial, fit_network, try_discriminants, try_network
 from msimg_cli.training.auto.views import Views
 from msimg_cli.training.networks.settings import NetworkSettings
+from msimg_cli.training.pretrained.learner import FewShotLearner
 
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
 _WORTH_PROCESSES = range(100_000, 50_000_000)
-_ENOUGH_TO_STOP = (
-    600  # held-out samples; if the first view gets nearly all of so many right, no other is tried
-)
+_ENOUGH_TO_STOP = 600  # held-out samples: if one view gets nearly all of them right, no other is tried
+_FEW_SHOT_SHARES = (10, 40), (0.7, 0)  # groups in a class, and the share at each
+
+
+def _few_shot_member(task: Task, share: float) -> Member:
+    """It stores no trunk, since the blend is no source for `transfer`."""
+    member = FewShotLearner().fit(task).members[0]
+    return Member(member.preparation, replace(cast(Any, member.classifier), stored=State), share)
 
 
 def _by_view(candidates: Sequence[Candidate]) -> dict[View, list[Candidate]]:
@@ -97,32 +106,44 @@ class AutoLearner:
         tried = {trial.candidate: trial for trial in trials}
         return correction, [tried.get(c) or try_network(c, self._network(c), task, folds) for c in candidates]
 
+    def _few_shot_share(self, task: Task, folds: InnerFolds, correction: Correction) -> float:
+        """It has nothing to tune, and a few groups could not judge it, so their number sets its share."""
+        is_free = not (self.budget or self.representation or correction.qc or correction.centre)
+        if not (is_free and task.classes and task.training.kind == "spectra"):
+            return 0
+        return float(np.interp(folds.n_groups / folds.n_classes, *_FEW_SHOT_SHARES))
+
+    def _members(
+        self, task: Task, views: Views, folds: InnerFolds, correction: Correction, trials: Sequence[Trial]
+    ) -> Iterator[Member]:
+        """The trials that have a share, fitted on all the task's samples."""
+        if folds.samples is not task.training:
+            views = Views(thinned(task.training, final_fit.MOST_AT_ONCE, task.seed), self.options, task.seed)
+        for own in _by_view([trial.candidate for trial in trials]).values():
+            own_trials = [trial for trial in trials if trial.candidate in own]
+            if chosen := [trial for trial in own_trials if trial.share]:
+                yield from map(final_fit.FinalFit(own_trials, correction, views, task, folds).member, chosen)
+        for trial in trials:
+            if trial.share and trial.candidate.is_network:
+                fit = fit_network(self._network(trial.candidate), task, "all samples")
+                yield replace(fit.members[0], share=trial.share)
+
     def fit(self, task: Task) -> Fit:
         folds = InnerFolds.of(task)
         views = Views(folds.samples, self.options, task.seed)
         correction, trials = self._try(task, views, folds)
-        candidates = [trial.candidate for trial in trials]
-        share_of = dict(zip(candidates, shares([trial.evidence for trial in trials]).tolist(), strict=True))
+        few_shot = self._few_shot_share(task, folds, correction)
+        parts = (1 - few_shot) * shares([trial.evidence for trial in trials])
+        trials = [replace(trial, share=float(part)) for trial, part in zip(trials, parts, strict=True)]
+        members = list(self._members(task, views, folds, correction, trials))
+        listed: list[Json] = [{"name": t.candidate.name, "score": t.score, "share": t.share} for t in trials]
+        best = max(listed, key=lambda one: one["share"])["name"]
+        if few_shot:
+            members.append(_few_shot_member(task, few_shot))
+            listed.append({"name": "pretrained few-shot learner", "score": None, "share": few_shot})
 
-        if folds.samples is not task.training:
-            views = Views(thinned(task.training, final_fit.MOST_AT_ONCE, task.seed), self.options, task.seed)
-        members = [
-            replace(fit_network(self._network(c), task, "all samples").members[0], share=share)
-            for c, share in share_of.items()
-            if share and c.is_network
-        ]
-        for own in _by_view(candidates).values():
-            own_trials = [trial for trial in trials if trial.candidate in own]
-            if chosen := [trial for trial in own_trials if share_of[trial.candidate]]:
-                final = final_fit.FinalFit(own_trials, correction, views, task, folds)
-                members += [final.member(trial, share_of[trial.candidate]) for trial in chosen]
-
-        best = max(candidates, key=share_of.__getitem__).name
         blend = f", blended with {len(members) - 1} more" if len(members) > 1 else ""
         corrected = f"; batch correction: {correction.name}" if correction != Correction() else ""
         if task.title:
-            note(f"{task.title}: the best of {len(candidates)} is {best}{blend}{corrected}")
-        listed = [
-            {"name": t.candidate.name, "score": t.score, "share": share_of[t.candidate]} for t in trials
-        ]
+            note(f"{task.title}: the best of {len(trials)} is {best}{blend}{corrected}")
         return Fit(members, {"candidates": listed, "correction": correction.name})

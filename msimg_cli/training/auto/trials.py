@@ -27,6 +27,7 @@ class Trial:
     score: float | None  # balanced accuracy or R² on the inner folds, if there are any
     tuning: Tuning | None = None  # of a discriminant, as is the next
     held_out: np.ndarray | None = None  # its scores (samples, classes), in the order of `InnerFolds.held`
+    share: float = 0.0  # of the blend, once all have been tried
 
 
 def _usual_penalty(design: Design, folds: InnerFolds) -> float:
