@@ -13,7 +13,7 @@ from msimg_cli.evaluation.splits import Split, inner_folds
 from msimg_cli.training.auto.classifier import Coding, targets_of
 from msimg_cli.training.losses import balanced_log_loss, balanced_weights
 
-FOLDS, MOST_SAMPLES, MOST_MEMBERS = 5, 1000, 5
+FOLDS, MOST_SAMPLES, MOST_MEMBERS = 5, 1000, 4
 NEARLY_PERFECT = 0.99  # an inner score that leaves nothing to gain
 _TEMPERING = 4  # inner losses are noisy, and chosen for being low: they count as a quarter of the evidence
 _LEAST_WEIGHT = 0.1  # of the best candidate's

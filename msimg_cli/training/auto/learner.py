@@ -22,7 +22,7 @@ from msimg_cli.training.auto.inner_folds import NEARLY_PERFECT, InnerFolds, shar
 from msimg_cli.training.auto.trials import Trial, fit_network, try_discriminants, try_network
 from msimg_cli.training.auto.views import Views
 from msimg_cli.training.networks.settings import NetworkSettings
-from msimg_cli.training.pretrained.learner import FewShotLearner
+from msimg_cli.training.pretrained.learner import FewShotLearner, kind_of
 
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
 _WORTH_PROCESSES = range(100_000, 50_000_000)
@@ -109,7 +109,8 @@ class AutoLearner:
     def _few_shot_share(self, task: Task, folds: InnerFolds, correction: Correction) -> float:
         """It has nothing to tune, and a few groups could not judge it, so their number sets its share."""
         is_free = not (self.budget or self.representation or correction.qc or correction.centre)
-        if not (is_free and task.classes and task.training.kind == "spectra"):
+        suits = task.training.binning.has_features or kind_of(task.training) == "spectra"
+        if not (is_free and suits and task.classes):
             return 0
         return float(np.interp(folds.n_groups / folds.n_classes, *_FEW_SHOT_SHARES))
 

@@ -35,7 +35,7 @@ def _usual_penalty(design: Design, folds: InnerFolds) -> float:
 
     Neighbouring points of a spectrum vary together, so their covariance is worth more than a table's.
     """
-    return 3 if design.markers else 1 if folds.samples.binning.has_features else 0.1
+    return 3 if design.markers else 1 if folds.samples.binning.has_features else 0.03
 
 
 def _for_classes(

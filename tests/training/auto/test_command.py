@@ -32,7 +32,7 @@ def spectra(msimg, tmp_path):
 def test_it_says_what_it_tried_and_predicts_without_heavy_imports(msimg, spectra, tmp_path):
     model, study = tmp_path / "model", SpectraSet(n_classes=2, n_points=400)
     outcome = msimg("train", spectra, "-o", model, "--folds", 2)
-    assert len(names_tried(model)) == 10
+    assert names_tried(model)[10:] == ["pretrained few-shot learner"]
     assert all(name in outcome.out for name in names_tried(model))
     assert "final model: the best of 10 is" in outcome.err
     np.savetxt(tmp_path / "new.txt", np.c_[study.mz, simulate_spectrum(study, 101)])

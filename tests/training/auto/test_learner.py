@@ -103,7 +103,8 @@ def test_classes_of_one_or_two_samples(fitted, random, training):
 
 @pytest.mark.parametrize("width", [1, 2, 300])
 def test_spectra_that_differ_only_in_intensity_give_even_odds(fitted, width):
-    _, probabilities, _ = fitted(np.outer(64.0 ** np.arange(14), np.ones(width)), np.arange(14) % 2, 12)
+    matrix = np.outer(64.0 ** np.arange(14), np.ones(width))
+    _, probabilities, _ = fitted(matrix, np.arange(14) % 2, 12)
     np.testing.assert_allclose(probabilities, 0.5, atol=0.01)
 
 
