@@ -5,6 +5,7 @@ take the edge for a marker.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -57,7 +58,12 @@ def _last_shared(filled: Sequence[np.ndarray], labels: np.ndarray, slack: int) -
 
     # Sparse peaks end anywhere. They show a shorter range only if other samples have many peaks beyond.
     is_short = np.where(gap <= 2, last + slack < furthest(last), last + 3 * gap < furthest(inner))
-    return -furthest(np.where(is_short, -last, -np.inf))
+    ends = [-furthest(np.where(is_short, -last, -np.inf))]
+    for own in classes:  # together, the sparse peaks of a class show its end more sharply
+        edge = np.unique(np.concatenate(list(compress(edges, own))))[-_EDGE_POINTS:]
+        if len(edge) == _EDGE_POINTS and edge[-1] + slack + 3 * np.diff(edge).max() < furthest(inner):
+            ends.append(edge[-1])
+    return float(min(ends))
 
 
 def _shared(filled: Sequence[np.ndarray], labels: np.ndarray, size: int, slack: int) -> slice:
