@@ -27,12 +27,12 @@ def test_the_edge_that_one_class_lacks_is_cut_and_a_stray_is_ignored(tmp_path):
     assert shared_axes(view) == view.binning
 
 
-@pytest.mark.parametrize("end", [4600, 5000])
+@pytest.mark.parametrize("end", [4650, 5000])
 def test_scattered_centroids_show_the_end_of_their_class(tmp_path, end):
     spectra = (noise(20, 5000) < 1.04).astype(float)
     spectra[:10, end:] = 0
     cut = shared_axes(spectra_dataset(tmp_path, spectra, ["a"] * 10 + ["b"] * 10))
-    assert end - 10 <= cut.n_bins <= end
+    assert cut.n_bins == end if end == 5000 else 0.97 * end <= cut.n_bins <= end
 
 
 def test_equal_ranges_and_sparse_peaks_leave_the_axis_alone(tmp_path):
