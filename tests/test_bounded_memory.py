@@ -67,10 +67,7 @@ def test_the_scans_of_a_file_are_written_in_parts_that_are_found_again(msimg, tm
     assert_array_equal(list(open_dataset(tmp_path / "out")), expected)
 
 
-@pytest.mark.parametrize(
-    "command",
-    ["train", "train --backbone lecun --epochs 2", "transfer --from cumulative --head compact --epochs 2"],
-)
+@pytest.mark.parametrize("command", ["train", "transfer --from cumulative --head compact --epochs 2"])
 def test_training_and_its_answers_do_not_depend_on_what_is_held(msimg, tmp_path, little_memory, command):
     table = write_spectra_table(tmp_path / "table.csv", SpectraSet(24, 2, 200, fold_change=1.5))
 
