@@ -117,7 +117,8 @@ class Stabilised:
         view = options.extra.get("view", cls.view)
         if view == "log" or training.binning.has_features:
             return cls(view)
-        return cls(view, max(0, peak_width(training).bit_length() - 2))
+        # The pretrained learner does best on narrower peaks than the other views keep.
+        return cls(view, max(0, peak_width(training).bit_length() - (1 if view == "root" else 2)))
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> Self:
