@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from msimg_cli.datasets.study import Block
 
 MOST_CORRECTED_PPM, _MOST_SOUGHT_PPM = 3000, 6000
+_COARSEST_BIN_PPM = 2000  # in wider bins a drift cannot be told from a neighbouring peak
 _MOST_STEPS = 200  # to either side
 _PEAKS, _LEAST_PEAKS = 128, 5
 _RUN_CELLS = 200_000  # so many of a run's cells show where its peaks lie
@@ -67,9 +68,12 @@ class Recalibration(Step):
         heights = above_baseline(np.atleast_2d(mean), 16 * reach)[0]
         peaks = local_maxima(heights, reach, 0)
         peaks = peaks[np.argsort(-heights[peaks])[:_PEAKS]]
-        if len(peaks) < _LEAST_PEAKS or mz[0] <= 0:
+        is_usable = len(peaks) >= _LEAST_PEAKS and mz[0] > 0
+        bin_ppm = (
+            1e6 * float(np.median(np.diff(binning.mz_edges)[peaks] / mz[peaks])) if is_usable else np.inf
+        )
+        if bin_ppm > _COARSEST_BIN_PPM:
             return cls(binning, mz[:0], mz[:0], _MOST_SOUGHT_PPM, _MOST_SOUGHT_PPM)
-        bin_ppm = float(np.median(np.diff(binning.mz_edges)[peaks] / mz[peaks])) * 1e6
         unlimited = cls(binning, mz[peaks], heights[peaks], max(bin_ppm / 2, _MOST_SOUGHT_PPM / _MOST_STEPS))
         shifts, contrasts = unlimited._best_fits(profiles)
         tolerance = max(1.25 * float(np.quantile(np.abs(shifts), 0.95)), bin_ppm / 2, unlimited.step_ppm)

@@ -1,7 +1,7 @@
 """`msimg adapt`: a model updated from a few labelled samples, without its training data."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.inputs.sources import BadInput, Source
-from msimg_cli.evaluation.learner import Fit
+from msimg_cli.evaluation.learner import Fit, Member
 from msimg_cli.evaluation.members import save_members
 from msimg_cli.evaluation.metrics import measure, metrics_of
 from msimg_cli.evaluation.predictions import write_predictions
@@ -17,8 +17,10 @@ from msimg_cli.evaluation.result import Evaluation, Plan, Scored, main_score
 from msimg_cli.evaluation.settling import Settled
 from msimg_cli.evaluation.splits import Split
 from msimg_cli.evaluation.subjects import write_subjects
-from msimg_cli.models.calibration import fit_margin, fit_temperature, soften
+from msimg_cli.models.calibration import fit_margin, fit_temperature, ok_threshold, soften
+from msimg_cli.models.ensemble import LoadedMember
 from msimg_cli.models.model import CARD, METRICS, MODEL_FOLDER, NOVELTY, PREDICTIONS, TRAINED_ON, Model
+from msimg_cli.models.runtime import Graph
 from msimg_cli.plugins import State
 from msimg_cli.prediction.cohort import Cohort, opened_cohort
 from msimg_cli.prediction.scoring import answers_for, scored_answers
@@ -34,7 +36,10 @@ from msimg_cli.training.novelty_fit import adapt_novelty
 
 _FOLDS, _LEAST_SCORED = 5, 6
 _OLD_CALIBRATION_COUNTS = 30  # as so many new independent samples
-_KEPT_KEYS = ("findings", "held_out", "threshold", "target", "ok_from")
+_ALIKE_FROM = 0.7  # of the trust in the old calibration
+_KEPT_KEYS = ("temperature", "findings", "held_out", "threshold", "target", "ok_from")
+_FINDINGS = {"chance": "The model is not known to do better than chance here, so it never answers `ok`."}
+_INHERITED = "The first training had the finding `{}`; see the card of the model that this came from."
 
 
 def check_adaptable(model: Model) -> None:
@@ -85,27 +90,46 @@ def _folds(dataset: Dataset, old_classes: Sequence[str]) -> list[Split]:
     return splits if all(len(rest) and new_classes <= set(study.labels[rest]) for rest, _ in splits) else []
 
 
-class _Adapter:
-    """Adapts the members that can be. The others leave the blend."""
+@dataclass(frozen=True)
+class _Unchanged:
+    """The classifier of a member that cannot be adapted, as it was stored."""
 
-    def __init__(self, model: Model, classes: Sequence[str], found: np.ndarray | None) -> None:
-        self._old_classes, self._classes = model.classes, classes
-        pairs = zip(model.config["members"], model.ensemble.lacking(found).members, strict=True)
-        self.members: list[Any] = [
-            (loaded, State(stored["classifier"], model.arrays(stored["weights"])))
-            for stored, loaded in pairs
-            if can_adapt(stored)
-        ]
+    graph: Graph
+    onnx_file: Path
+    stored: State
+
+    def probabilities(self, features: Sequence[Any]) -> np.ndarray:
+        return self.graph.run(features)
+
+    def to_onnx(self) -> bytes:
+        return self.onnx_file.read_bytes()
+
+    def state(self) -> State:
+        return self.stored
+
+
+class _Adapter:
+    """Adapts the members that can be. The others stay as they are, with `fixed_share` of their share."""
+
+    def __init__(self, model: Model, classes: Sequence[str], found: np.ndarray | None, fixed_share: float):
+        self._model, self._classes = model, classes
+        self.members: list[tuple[LoadedMember, Json, State]] = []
+        for stored, loaded in zip(
+            model.config["members"], model.ensemble.lacking(found).members, strict=True
+        ):
+            if share := loaded.share * (1 if can_adapt(stored) else fixed_share):
+                state = State(stored["classifier"], model.arrays(stored["weights"]))
+                self.members.append((replace(loaded, share=share), stored, state))
+
+    def _member(self, loaded: LoadedMember, stored: Json, state: State, labelled: Dataset) -> Member:
+        if can_adapt(stored):
+            return adapt_member(loaded.preparation, state, labelled, self._model.classes, self._classes)
+        return Member(loaded.preparation, _Unchanged(loaded.graph, self._model.file(stored["onnx"]), state))
 
     def fit(self, labelled: Dataset) -> Fit:
-        total, classes = sum(loaded.share for loaded, _ in self.members), (self._old_classes, self._classes)
+        total = sum(loaded.share for loaded, *_ in self.members)
         return Fit(
-            [
-                replace(
-                    adapt_member(loaded.preparation, state, labelled, *classes), share=loaded.share / total
-                )
-                for loaded, state in self.members
-            ]
+            [replace(self._member(*one, labelled), share=one[0].share / total) for one in self.members]
         )
 
 
@@ -123,81 +147,103 @@ def _held_out(
     return Scored(classes, new.entries, new.study.values, new.groups, folds, outputs, None, bounds)
 
 
-def _recalibrated(config: Json, scored: Scored, metrics: Json) -> Json:
-    """The keys of config.json that the held-out answers change. A few samples change them a little."""
-    weight, score = metrics["n_groups"] / (metrics["n_groups"] + _OLD_CALIBRATION_COUNTS), main_score(metrics)
-    if not scored.classes:
-        margin, target = (
-            fit_margin(scored.probabilities[:, 0] - scored.targets, scored.groups),
-            config["target"],
-        )
-        changed = {
-            "target": target
-            | {side: target[side] + weight * (margin - target[side]) for side in ("below", "above")}
+def _recalibrated(config: Json, scored: Scored | None, metrics: Json, trust: float) -> Json:
+    """The keys of config.json that say how sure the answers are. A few samples change them a little.
+
+    `trust`, from 0 to 1, is how far the old calibration holds for the new samples.
+    """
+    n_groups = metrics.get("n_groups", 0)
+    weight, changed = n_groups / (n_groups + trust * _OLD_CALIBRATION_COUNTS), {}
+    if scored and not scored.classes:
+        margin = fit_margin(scored.probabilities[:, 0] - scored.targets, scored.groups)
+        sides = {side: config["target"][side] for side in ("below", "above")}
+        changed["target"] = config["target"] | {
+            key: old + weight * (margin - old) for key, old in sides.items()
         }
-    elif "threshold" in config:  # it was set on probabilities at the old temperature
-        changed = {}
-    else:
+    elif scored and "threshold" not in config:  # which was set on probabilities at the old temperature
         factor = fit_temperature(scored.probabilities, scored.targets, scored.groups)
-        changed = {"temperature": config["temperature"] * factor**weight}
-    if metrics[score] is None or score not in metrics["intervals"]:
-        return changed
-    # So few samples seldom prove a model useful. It is at chance only if it was, or has clearly fallen.
-    (low, high), findings = metrics["intervals"][score], config.get("findings", [])
+        # Luck with a few samples must not raise the confidence, nor may what raised it for the old batch.
+        old = config["temperature"]
+        changed["temperature"] = max(old, old**trust) * max(1, factor) ** weight
+    if (old_score := config.get("held_out", {}).get("balanced_accuracy")) is not None:
+        expected = trust * old_score + (1 - trust) * config["held_out"]["chance"]
+        seen = metrics.get("balanced_accuracy", expected)
+        seen = metrics["accuracy"] if seen is None else seen  # the samples are of one class
+        changed["ok_from"] = ok_threshold(expected + weight * (seen - expected))
+    return changed
+
+
+def _rescored(config: Json, metrics: Json) -> Json:
+    """So few samples seldom prove a model useful. It is at chance only if it was, or has clearly fallen."""
+    score, findings = main_score(metrics), config.get("findings", [])
+    if metrics.get(score) is None or score not in metrics["intervals"]:
+        return {}
+    low, high = metrics["intervals"][score]
     was_or_fell = "chance" in findings or high < config.get("held_out", {}).get(score, -np.inf)
-    findings = [kind for kind in findings if kind != "chance"] + ["chance"] * (
-        was_or_fell and low <= metrics["chance"]
-    )
-    held_out = {score: metrics[score], "chance": metrics["chance"], "batches_left_out": False}
-    return changed | {"findings": findings, "held_out": held_out}
+    findings = [kind for kind in findings if kind != "chance"]
+    return {
+        "findings": [*findings, "chance"] if was_or_fell and low <= metrics["chance"] else findings,
+        "held_out": {score: metrics[score], "chance": metrics["chance"], "batches_left_out": False},
+    }
 
 
-def _score_before(model: Model, cohort: Cohort, usable: np.ndarray) -> Json:
+def _before(model: Model, cohort: Cohort, usable: np.ndarray) -> tuple[Json, float]:
+    """How the old model scores on the samples of its classes, and how far its calibration holds for them."""
     known = usable & np.isin(cohort.dataset.study.labels, model.classes or [""])
     if not known.any():
-        return {}
-    scores = measure(scored_answers(*answers_for(cohort, known, model), model))
-    return {key: scores[key] for key in ("accuracy", "rmse") if key in scores}
+        return {}, 1.0
+    dataset, answers = answers_for(cohort, known, model)
+    scores = measure(scored_answers(dataset, answers, model))
+    remoteness = float(np.median([one.evidence.remoteness for one in answers if one.evidence]))
+    return {key: scores[key] for key in ("accuracy", "rmse") if key in scores}, max(1, remoteness) ** -2
+
+
+def _save(folder: Path, model: Model, new: Settled, adapter: _Adapter, stage: Json, facts: Json) -> Json:
+    """Write the members and what they have learnt from, and return config.json."""
+    saved = save_members(folder, "adapted", adapter.fit(new), new)
+    members = [
+        entry | {"fit": loaded.fit} for entry, (loaded, *_) in zip(saved, adapter.members, strict=True)
+    ]
+    write_arrays(folder / TRAINED_ON, {"digests": np.union1d(model.trained_on, new.digests)})
+    write_subjects(folder, new, earlier=model.folder)
+    lineage = [*model.config["lineage"], stage | {"from": model.identity}]
+    return write_config(folder, new, members, lineage, **facts)
 
 
 def _write(folder: Path, model: Model, cohort: Cohort, name: str) -> Json:
-    usable = _usable(cohort.dataset, model)
-    new, novelty = cohort.dataset.subset(np.flatnonzero(usable)), model.novelty
+    usable, config, novelty = _usable(cohort.dataset, model), model.config, model.novelty
+    before, trust = _before(model, cohort, usable)
+    new = cohort.dataset.subset(np.flatnonzero(usable & ~np.isin(cohort.dataset.ids, list(cohort.failed))))
     if novelty and novelty.recalibration:
         new = new.mapped(novelty.recalibration.transform, "recalibration")
     classes, splits = sorted({*model.classes, *new.labels} - {""}), _folds(new, model.classes)
-    adapter, learner = (
-        _Adapter(model, classes, cohort.found),
-        model.config["learner"].removeprefix("adapted "),
-    )
-    facts = {key: model.config[key] for key in ("temperature", *_KEPT_KEYS) if key in model.config}
-    metrics: Json = {"learner": f"adapted {learner}", "failed": cohort.failed}
+    # Members that cannot learn keep a say only while the new samples are like those that they know.
+    n_old, is_alike = config["lineage"][0]["n_samples"], classes == model.classes and trust > _ALIKE_FROM
+    adapter = _Adapter(model, classes, cohort.found, is_alike * n_old / (n_old + len(new)))
+
+    learner = "adapted " + config["learner"].removeprefix("adapted ")
+    metrics: Json = {"learner": learner, "failed": cohort.failed}
+    scored = None
     if splits and len(set(new.groups)) >= _LEAST_SCORED:
         scored = _held_out(model, adapter, new, classes, splits)
-        metrics |= metrics_of(Evaluation("cv", scored)) | {"plan": vars(Plan("cv", len(splits)))}
-        metrics |= {"before": _score_before(model, cohort, usable)}
-        metrics |= {} if classes else {"target": facts["target"]["column"]}
-        facts |= _recalibrated(model.config, scored, metrics)
+        metrics |= metrics_of(Evaluation("cv", scored))
+        metrics |= {"plan": vars(Plan("cv", len(splits))), "before": before}
+        metrics |= {} if classes else {"target": config["target"]["column"]}
         write_predictions(folder / PREDICTIONS, scored)
+    facts = {key: config[key] for key in _KEPT_KEYS if key in config}
+    facts |= _recalibrated(config, scored, metrics, trust) | _rescored(config, metrics)
     metrics["findings"] = [
-        {"kind": kind, "message": "This holds for the adapted model too; see the model that it came from."}
+        {"kind": kind, "message": _FINDINGS.get(kind, _INHERITED.format(kind))}
         for kind in facts.get("findings", ())
     ]
-
-    saved = save_members(folder, "adapted", adapter.fit(new), new)
-    members = [entry | {"fit": loaded.fit} for entry, (loaded, _) in zip(saved, adapter.members, strict=True)]
     if novelty:
         state = adapt_novelty(novelty, new, splits, cohort.found).state()
         write_arrays(folder / NOVELTY, state.arrays)
         facts["novelty"] = state.settings
-    write_arrays(folder / TRAINED_ON, {"digests": np.union1d(model.trained_on, new.digests)})
-    write_subjects(folder, new, earlier=model.folder)
-    stage = {"dataset": name, "classes": classes, "n_samples": len(new), "learner": metrics["learner"]}
-    config = write_config(
-        folder, new, members, [*model.config["lineage"], stage | {"from": model.identity}], **facts
-    )
+    stage = {"dataset": name, "classes": classes, "n_samples": len(new), "learner": learner}
+    card = model_card(_save(folder, model, new, adapter, stage, facts), metrics)
     write_json(folder / METRICS, metrics)
-    (folder / CARD).write_text(model_card(config, metrics), encoding="utf-8")
+    (folder / CARD).write_text(card, encoding="utf-8")
     return metrics
 
 

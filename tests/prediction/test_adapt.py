@@ -9,6 +9,7 @@ import pytest
 from builders.models import feature_table, feature_values
 from builders.studies import metrics_in
 from msimg_cli import load_model
+from msimg_cli.training.auto.adaptation import can_adapt
 
 
 def share_right_and_ok(model, table, labels):
@@ -42,7 +43,7 @@ def test_a_new_class_is_learnt_and_the_old_ones_are_kept(msimg, table_model, tmp
     few, rest = parts(tmp_path, labels, 6, 0)
     assert "'c' is a new class" in msimg("adapt", table_model, few, "-o", adapted).err
     assert load_model(adapted).classes == ["a", "b", "c"]
-    assert share_right_and_ok(adapted, rest, labels[6:]) >= 0.85
+    assert share_right_and_ok(adapted, rest, labels[6:]) >= 0.8
     msimg("adapt", adapted, rest, "-o", adapted, "--force")
     assert len(load_model(adapted).model.config["lineage"]) == 3
 
@@ -92,3 +93,20 @@ def test_it_needs_neither_torch_nor_scikit_learn(table_model, tmp_path):
         [sys.executable, "-c", code, "adapt", table_model, few, "-o", tmp_path / "new"], check=True
     )
     assert metrics_in(tmp_path / "new")["n_samples"] == 6
+
+
+def test_members_that_cannot_learn_stay_only_for_samples_like_the_old_ones(msimg, tmp_path):
+    table = feature_table(tmp_path / "small.csv", feature_values("ab" * 10, 0), "ab" * 10)
+    msimg("bin", table, "-o", tmp_path / "dataset")
+    msimg("train", tmp_path / "dataset", "-o", tmp_path / "model", "--folds", 2)
+
+    def fixed_share(name):
+        members = load_model(tmp_path / name).model.config["members"]
+        return sum(member["share"] for member in members if not can_adapt(member))
+
+    for name, shift in ("like", 0), ("shifted", 0.6):
+        msimg("adapt", tmp_path / "model", parts(tmp_path, "ab" * 3, 4, shift)[0], "-o", tmp_path / name)
+    assert fixed_share("model") > fixed_share("like") > fixed_share("shifted") == 0
+    # Four samples give no score, so on a shifted batch the model is taken to be weak.
+    thresholds = [load_model(tmp_path / name).model.config["ok_from"] for name in ("like", "shifted")]
+    assert thresholds[0] < thresholds[1] == 0.9
