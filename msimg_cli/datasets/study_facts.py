@@ -13,7 +13,10 @@ from msimg_cli.system.errors import MsimgError
 ACT = "(acquisition|acquired|acq|run|injection|inj|analysis|analytical|measurement|measured|ms|sample)"
 ORDER = f"{ACT}?(order|sequence)|(run|injection|inj)(no|nr|number|index)|injection"
 _ID = "(id|no|nr|number|name|code|identifier)"
-_SUBJECT = "(patient|subject|donor|participant|individual|person|animal|mouse|rat|biopsy|colony|specimen)"
+_SUBJECT = (
+    "(patient|subj(?:ect)?|donor|participant|volunteer|individual|person|case"
+    "|animal|mouse|rat|biopsy|colony|specimen)"
+)
 _SPELLINGS = {
     "batch": (
         *(f"{ACT}?{place}{_ID}?" for place in ("batch", "plate")),

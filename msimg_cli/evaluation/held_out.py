@@ -69,13 +69,13 @@ class HeldOut:
         if by_batch:
             new = self.calibration([outcome.scored for outcome in by_batch])
             calibration = replace(new, threshold=new.threshold or calibration.threshold)
-        # With two batches, the model that ships has allowed for a new batch on its inner folds. The scored
-        # models had one batch and could not, so their temperature would count that doubt a second time.
-        has_two_batches = len(set(self.dataset.study.batches) - {""}) == 2
-        is_by_batch = by_batch or outcomes[0].fold.by_batch
-        if tunes_confidence and has_two_batches and is_by_batch and not calibration.threshold:
-            return replace(calibration, temperature=min(1.0, calibration.temperature))
-        return calibration
+        if calibration.threshold or not (tunes_confidence and (by_batch or outcomes[0].fold.by_batch)):
+            return calibration
+        # The model that ships has allowed for a new batch on its inner folds. With only two batches of
+        # any size, the scored models could not, and their temperature would count that doubt a second time.
+        sizes = np.unique([batch for batch in self.dataset.study.batches if batch], return_counts=True)[1]
+        most = 1.0 if sizes.sum() ** 2 / np.sum(sizes**2) < 2.5 else 2.0
+        return replace(calibration, temperature=min(most, calibration.temperature))
 
     def pooled(self, outcomes: Sequence[Outcome]) -> Scored:
         """The predictions of all folds. A threshold comes from each fold's own training part."""

@@ -18,6 +18,7 @@ class Estimate:
     value: float
     deviations: np.ndarray  # how far each row moves the score; their squares add up to its variance
     weights: np.ndarray  # how far each row could move it at most
+    parts: tuple["Estimate", ...] = ()  # the classes' scores, if it is their mean
 
     @classmethod
     def share(cls, hits: np.ndarray, among: np.ndarray) -> "Estimate":
@@ -37,7 +38,7 @@ class Estimate:
             few = min(1.0, 2 * part.weights.max())
             deviations += part.deviations + few * (part.value - value) * part.weights
             weights += part.weights
-        return cls(value, deviations / len(parts), weights / len(parts))
+        return cls(value, deviations / len(parts), weights / len(parts), tuple(parts))
 
 
 class Intervals:
@@ -75,7 +76,13 @@ class Intervals:
             size = max(mean * (1 - mean) / spread - 1, 1e-3)
             return min(value, float(betaincinv(mean * size, (1 - mean) * size, 0.025)))
 
-        return [lower(estimate.value), 1 - lower(1 - estimate.value)]
+        ends = [lower(estimate.value), 1 - lower(1 - estimate.value)]
+        # A mean over classes is at least as uncertain as any one class makes it.
+        for part in estimate.parts:
+            ends += [
+                estimate.value + (end - part.value) / len(estimate.parts) for end in self.of_score(part) or ()
+            ]
+        return [max(0.0, min(ends)), min(1.0, max(ends))]
 
     def of_loss(self, losses: np.ndarray, baseline: np.ndarray | None = None) -> list[float] | None:
         """Of the mean of `losses`, or of its ratio to that of `baseline`: Student's, on a log scale."""

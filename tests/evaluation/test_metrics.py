@@ -72,6 +72,11 @@ def test_five_of_five_rare_samples_prove_little():
     assert low == pytest.approx((1 + 0.025 ** (1 / 5)) / 2, abs=0.05) and high == 1
 
 
+def test_a_balanced_accuracy_is_as_uncertain_as_its_rare_class_makes_it():
+    found = measure(scored([0] * 190 + [1] * 10, np.eye(2)[[0] * 140 + [1] * 50 + [0] * 10]))
+    assert found["intervals"]["balanced_accuracy"][1] >= (140 / 190 + 1 - 0.025**0.1) / 2 - 1e-9
+
+
 def test_a_cohort_of_one_class_has_only_its_sensitivity():
     found = measure(scored([1] * 4, np.eye(2)[[1, 1, 1, 0]]))
     assert found["per_class"]["b"]["sensitivity"] == 0.75 and found["per_class"]["b"]["specificity"] is None
