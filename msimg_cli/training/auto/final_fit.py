@@ -11,7 +11,7 @@ from msimg_cli.steps.class_mix import ClassMix, mean_square
 from msimg_cli.steps.features import prepared_blocks
 from msimg_cli.training.auto.candidates import Correction
 from msimg_cli.training.auto.classifier import Coding, DiscriminantClassifier, targets_of
-from msimg_cli.training.auto.discriminant import noise_of_means
+from msimg_cli.training.auto.discriminant import Design, noise_of_means
 from msimg_cli.training.auto.embedding import Embedding
 from msimg_cli.training.auto.inner_folds import InnerFolds
 from msimg_cli.training.auto.statistics import Statistics
@@ -21,6 +21,7 @@ from msimg_cli.training.auto.views import Views
 # Up to so many samples are solved for at once. Of more, so many fit the embedding, which keeps the
 # `_STREAMED_COLUMNS` most relevant features, and then all pass through it.
 MOST_AT_ONCE, _STREAMED_COLUMNS = 4096, 2048
+MOST_STREAMED_MEMBERS = 2  # since each takes a pass through all the samples
 _TOLERANCE = 3  # times the usual shift of a batch, for cautious centring
 
 
@@ -33,6 +34,7 @@ class FinalFit:
         """`trials` are all that were made on the view. `views` holds up to `MOST_AT_ONCE` of the samples."""
         self._task, self._trials, self._folds, self._samples = task, trials, folds, views.samples
         self._targets = targets_of(task.training, task.classes)
+        self._streamed: dict[tuple[bytes, bool], tuple[Embedding, Statistics]] = {}
         self._coding = Coding.of(self._targets, len(task.classes))
         memberships = self._coding.memberships(targets_of(views.samples, task.classes))
         everyone = np.arange(len(views.samples))
@@ -79,20 +81,21 @@ class FinalFit:
             targets = self._targets[start : (start := start + len(block))]
             yield embedding.apply(self.part.pooling.apply(block)), self._coding.memberships(targets)
 
+    def _stream(self, design: Design) -> tuple[Embedding, Statistics]:
+        part, with_kernel = self.part, design.weighting == "kernel"
+        count = min(_STREAMED_COLUMNS, 4 * (design.markers or _STREAMED_COLUMNS))
+        kept = part.embedded(with_kernel=False)[1].relevance(design.factors).best(count)
+        if (key := (kept.tobytes(), with_kernel)) not in self._streamed:
+            values, variation = part.values[:, kept], part.variation[:, kept]
+            narrow = replace(part, columns=part.columns[kept], values=values, variation=variation)
+            embedding, rough = narrow.embedded(with_kernel)
+            statistics = Statistics.of_blocks(self._blocks(embedding), rough.means)
+            weight = np.float32(np.sqrt(len(self._targets) / len(values)))
+            self._streamed[key] = embedding, statistics.with_variation(weight * variation)
+        return self._streamed[key]
+
     def member(self, trial: Trial) -> Member:
         assert trial.tuning
-        part, design = self.part, trial.tuning.design
-        if len(part.values) == len(self._targets):
-            embedding, statistics = part.embedded(design.weighting == "kernel")
-        else:
-            count = min(_STREAMED_COLUMNS, 4 * (design.markers or _STREAMED_COLUMNS))
-            kept = part.embedded(with_kernel=False)[1].relevance(design.factors).best(count)
-            narrow = replace(
-                part,
-                columns=part.columns[kept],
-                values=part.values[:, kept],
-                variation=part.variation[:, kept],
-            )
-            embedding, rough = narrow.embedded(design.weighting == "kernel")
-            statistics = Statistics.of_blocks(self._blocks(embedding), rough.means)
-        return Member(self.preparation, self._classifier(trial, embedding, statistics), trial.share)
+        design, is_whole = trial.tuning.design, len(self.part.values) == len(self._targets)
+        fitted = self.part.embedded(design.weighting == "kernel") if is_whole else self._stream(design)
+        return Member(self.preparation, self._classifier(trial, *fitted), trial.share)

@@ -14,6 +14,7 @@ from msimg_cli.training.auto.classifier import Coding, targets_of
 from msimg_cli.training.losses import balanced_log_loss, balanced_weights
 
 FOLDS, MOST_SAMPLES, MOST_MEMBERS = 5, 1000, 4
+_FOLDS_OF_MANY = 3
 NEARLY_PERFECT = 0.99  # an inner score that leaves nothing to gain
 _TEMPERING = 4  # inner losses are noisy, and chosen for being low: they count as a quarter of the evidence
 _LEAST_WEIGHT = 0.1  # of the best candidate's
@@ -29,7 +30,8 @@ class InnerFolds:
     @classmethod
     def of(cls, task: Task) -> "InnerFolds":
         samples = thinned(task.training, MOST_SAMPLES, task.seed)
-        splits = inner_folds(samples.study, FOLDS, task.seed, task.new_batches)
+        n_folds = FOLDS if samples is task.training else _FOLDS_OF_MANY
+        splits = inner_folds(samples.study, n_folds, task.seed, task.new_batches)
         if len(splits) > FOLDS + 1:  # batches crossed with subjects, of which half the folds will do
             splits = splits[::2]
         return cls(samples, targets_of(samples, task.classes), len(task.classes), splits)
@@ -71,12 +73,12 @@ class InnerFolds:
         return float(self.evidence(loss)), float(accuracy)
 
 
-def shares(evidence: Sequence[float]) -> np.ndarray:
-    """Each candidate's part of the blend.
+def shares(evidence: Sequence[float], most: int = MOST_MEMBERS) -> np.ndarray:
+    """Each candidate's part of a blend of at `most` so many.
 
     With few groups the evidence is weak, so the shares are nearly equal. With many, the best gets most.
     """
     weights = np.exp(np.array(evidence) - max(evidence))
-    weights[np.argsort(-weights, kind="stable")[MOST_MEMBERS:]] = 0
+    weights[np.argsort(-weights, kind="stable")[most:]] = 0
     weights[weights < _LEAST_WEIGHT] = 0
     return weights / weights.sum()

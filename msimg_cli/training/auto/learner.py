@@ -18,7 +18,7 @@ from msimg_cli.system.parallel import Workers
 from msimg_cli.training.auto import final_fit
 from msimg_cli.training.auto.candidates import PICTURES, Candidate, Correction, View, candidates_for
 from msimg_cli.training.auto.correction_choice import choose_correction, has_qcs
-from msimg_cli.training.auto.inner_folds import NEARLY_PERFECT, InnerFolds, shares
+from msimg_cli.training.auto.inner_folds import MOST_MEMBERS, NEARLY_PERFECT, InnerFolds, shares
 from msimg_cli.training.auto.trials import Trial, fit_network, try_discriminants, try_network
 from msimg_cli.training.auto.views import Views
 from msimg_cli.training.networks.settings import NetworkSettings
@@ -134,7 +134,10 @@ class AutoLearner:
         views = Views(folds.samples, self.options, task.seed)
         correction, trials = self._try(task, views, folds)
         few_shot = self._few_shot_share(task, folds, correction)
-        parts = (1 - few_shot) * shares([trial.evidence for trial in trials])
+        most = (
+            MOST_MEMBERS if len(task.training) <= final_fit.MOST_AT_ONCE else final_fit.MOST_STREAMED_MEMBERS
+        )
+        parts = (1 - few_shot) * shares([trial.evidence for trial in trials], most)
         trials = [replace(trial, share=float(part)) for trial, part in zip(trials, parts, strict=True)]
         members = list(self._members(task, views, folds, correction, trials))
         listed: list[Json] = [{"name": t.candidate.name, "score": t.score, "share": t.share} for t in trials]

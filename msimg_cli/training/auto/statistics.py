@@ -83,7 +83,11 @@ class Statistics:
         return _squares(self.residuals) + self.rest
 
     def with_variation(self, rows: np.ndarray) -> "Statistics":
-        """With more residuals: directions in which samples can differ whatever their class."""
+        """With more residuals: directions in which samples can differ whatever their class.
+
+        Features beyond the width of `rows`, such as a kernel's, do not vary in them.
+        """
+        rows = np.pad(rows, [(0, 0), (0, len(self.rest) - rows.shape[1])])
         return replace(self, residuals=np.vstack([self.residuals, rows])) if len(rows) else self
 
     def joined(self, other: "Statistics") -> "Statistics":

@@ -21,7 +21,7 @@ from msimg_cli.training.auto.pooling import Pooling
 from msimg_cli.training.auto.statistics import Relevance, Statistics
 
 _MATRIX_CELLS = 1 << 25
-_FEWEST_COLUMNS, _MOST_COLUMNS = 1 << 10, 1 << 16
+_FEWEST_COLUMNS, _MOST_COLUMNS = 1 << 10, 1 << 15
 _BLOCK_CELLS = 1 << 22
 
 
@@ -99,10 +99,21 @@ class TrainingPart:
         return embedding, matrix, Statistics.of(matrix, self.memberships).with_variation(self.variation)
 
 
+def _in_memory(samples: Dataset) -> Dataset:
+    """Each fold and view reads the samples again, which is slow when they lie far apart on disk."""
+    whole = samples.with_controls()
+    if samples.kind != "spectra" or len(whole) * samples.binning.n_bins > _MATRIX_CELLS:
+        return samples
+    entries = [replace(entry, row=row) for row, entry in enumerate(whole.entries)]
+    held = Dataset(samples.path, "spectra", samples.binning, entries, matrix=whole.block(slice(None)).samples)
+    return replace(held, entries=entries[: len(samples)], controls=entries[len(samples) :])
+
+
 class Views:
     """Of one dataset. Samples are prepared again only when a fold has changed the preparation."""
 
     def __init__(self, samples: Dataset, options: RepresentationOptions, seed: int) -> None:
+        samples = _in_memory(samples)
         self.samples, self._options, self._seed = samples, options, seed
         self._everyone = replace(
             samples, controls=[c for c in samples.controls if c.sample.role == "qc"]
