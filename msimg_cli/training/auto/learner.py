@@ -30,6 +30,18 @@ _ENOUGH_TO_STOP = 600  # held-out samples: if one view gets nearly all of them r
 _FEW_SHOT_SHARES = (10, 40), (0.7, 0)  # groups in a class, and the share at each
 
 
+def _few_shot_share(folds: InnerFolds) -> float:
+    """It has nothing to tune, and a few groups could not judge it, so their number sets its share.
+
+    It is too slow for the pixels of a map.
+    """
+    samples = folds.samples
+    suits = samples.binning.has_features or kind_of(samples) == "spectra"
+    if not (suits and folds.n_classes) or samples.entries[0].pixel or len(samples) >= _ENOUGH_TO_STOP:
+        return 0
+    return float(np.interp(folds.n_groups / folds.n_classes, *_FEW_SHOT_SHARES))
+
+
 def _few_shot_member(task: Task, share: float) -> Member:
     """It stores no trunk, since the blend is no source for `transfer`."""
     member = FewShotLearner().fit(task).members[0]
@@ -106,14 +118,6 @@ class AutoLearner:
         tried = {trial.candidate: trial for trial in trials}
         return correction, [tried.get(c) or try_network(c, self._network(c), task, folds) for c in candidates]
 
-    def _few_shot_share(self, task: Task, folds: InnerFolds, correction: Correction) -> float:
-        """It has nothing to tune, and a few groups could not judge it, so their number sets its share."""
-        is_free = not (self.budget or self.representation or correction.qc or correction.centre)
-        suits = task.training.binning.has_features or kind_of(task.training) == "spectra"
-        if not (is_free and suits and task.classes):
-            return 0
-        return float(np.interp(folds.n_groups / folds.n_classes, *_FEW_SHOT_SHARES))
-
     def _members(
         self, task: Task, views: Views, folds: InnerFolds, correction: Correction, trials: Sequence[Trial]
     ) -> Iterator[Member]:
@@ -133,7 +137,8 @@ class AutoLearner:
         folds = InnerFolds.of(task)
         views = Views(folds.samples, self.options, task.seed)
         correction, trials = self._try(task, views, folds)
-        few_shot = self._few_shot_share(task, folds, correction)
+        is_default = not (self.budget or self.representation or correction.qc or correction.centre)
+        few_shot = _few_shot_share(folds) if is_default else 0
         most = (
             MOST_MEMBERS if len(task.training) <= final_fit.MOST_AT_ONCE else final_fit.MOST_STREAMED_MEMBERS
         )
