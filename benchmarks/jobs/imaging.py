@@ -47,5 +47,6 @@ def run(folder: Path, large: bool) -> Iterator[Row]:
     options = "--per-scan", "--map", folder / "map.png", "-o", answers, "--force"
     ours = best(lambda: msimg("predict", model, section, *options), 2)
     theirs = best(lambda: script(RIVAL, "map", folder / "rival.npz", section, folder / "rival.csv"), 2)
-    remark = f"{share_right(answers, LARGE, 5):.1%} of the tissue's pixels are right"
+    remark = f"{ours.cpu_s:.3g} against {theirs.cpu_s:.3g} CPU s; the rival flags no outliers; "
+    remark += f"{share_right(answers, LARGE, 5):.1%} of the tissue's pixels are right"
     yield Row("`predict --map`", "100,000 pixels", ours, "pyimzML and scikit-learn", theirs, 2, remark=remark)

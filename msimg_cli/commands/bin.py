@@ -73,13 +73,11 @@ def run(
     cluster: options.Cluster = None,
 ) -> None:
     """Bin raw files or tables into a dataset, or add them to one."""
-    from msimg_cli.system import console, parallel
-
-    parallel.without_blas_threads()
     from msimg_cli.datasets.api import POLARITIES, bin_inputs
     from msimg_cli.datasets.building.axes import BinRequest, describe_axes
     from msimg_cli.datasets.inputs.labelling import parse_labelling
     from msimg_cli.datasets.inputs.masks import MaskOptions
+    from msimg_cli.system import console, parallel
 
     request = BinRequest(
         mode=mode,
