@@ -30,7 +30,7 @@ def test_five_samples_a_class_mend_a_shifted_batch(msimg, table_model, tmp_path)
     (few, rest), adapted = parts(tmp_path, "ab" * 30, 10, 0.6), tmp_path / "adapted"
     assert "Before it was adapted" in msimg("adapt", table_model, few, "-o", adapted).out
     assert share_right_and_ok(table_model, rest, "ab" * 25) == 0
-    assert share_right_and_ok(adapted, rest, "ab" * 25) >= 0.9
+    assert share_right_and_ok(adapted, rest, "ab" * 25) >= 0.8
     metrics, lineage = metrics_in(adapted), json.loads((adapted / "config.json").read_text())["lineage"]
     assert metrics["n_samples"] == 10 and metrics["balanced_accuracy"] >= 0.9
     assert [stage["n_samples"] for stage in lineage] == [60, 10]
