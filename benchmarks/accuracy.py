@@ -61,7 +61,8 @@ def public_set(data: Path, name: str, work: Path) -> Dataset:
         inputs = [cohort / "table.csv.gz", cohort / "samples.csv"]
         inputs = inputs if cohort.is_dir() else [data / "spectra" / f"{name}.csv.gz"]
         folder.parent.mkdir(parents=True, exist_ok=True)
-        assert not build_dataset(resolve_inputs(list(map(str, inputs))), folder, BinRequest()).failures
+        built = build_dataset(resolve_inputs(list(map(str, inputs))), folder, BinRequest(), force=False)
+        assert not built.failures
     return settle(open_dataset(folder), Plan())
 
 
