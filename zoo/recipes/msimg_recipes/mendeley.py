@@ -1,7 +1,7 @@
 """The three sets in Mendeley Data 33cbb37cs2, binned as in Seddiki et al. (2020).
 
-The download's layout is inferred from the paper and from scripts that read it; docs/zoo.md lists what is
-assumed. Files are therefore found by words in their paths, and the counts are checked against the paper's.
+The download's layout is inferred from the paper and from scripts that read it.
+Files are therefore found by words in their paths, and the counts are checked against the paper's.
 """
 
 import re
