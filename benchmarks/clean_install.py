@@ -55,7 +55,9 @@ def train_in_checkout(folder: Path) -> None:
 
 
 def check_base(environment: Environment, wheel: Path) -> None:
-    environment.pip("install", "--no-compile", wheel)
+    environment.pip("install", wheel)
+    files = (path for path in (environment.folder / "venv/lib").rglob("*") if path.is_file())
+    print(f"the base install takes {sum(path.stat().st_size for path in files) / 1e6:,.0f} MB")
     environment.run("python", "-c", "import torch", status=1)
     environment.write_table()
     environment.run("msimg", "bin", "spectra.csv", "-o", "spectra")

@@ -87,6 +87,26 @@ def test_a_file_that_is_open_for_writing_waits_however_long_the_pause(lab):
     assert lab.after(1) == [("a", "class-01")]
 
 
+@pytest.mark.parametrize("name", ["thermo/small.RAW", "waters/091204_NFDM_008.raw"])
+def test_vendor_data_gets_one_row_once_it_is_complete(msimg, tmp_path, public_data, name):
+    msimg("bin", new_table(tmp_path / "table.csv", 12, mz_min=300, mz_max=1500), "-o", tmp_path / "dataset")
+    msimg("baseline", tmp_path / "dataset", "-o", tmp_path / "model", "--model", "lda", "--folds", 2)
+    (tmp_path / "incoming").mkdir()
+    lab, source = Lab(tmp_path / "model", tmp_path / "incoming"), public_data / "vendor" / name
+    copies = {source: lab.folder / source.name}
+    if source.is_dir():
+        copies[source].mkdir()
+        assert lab.after() == []
+        copies = {file: copies[source] / file.name for file in source.iterdir()}
+    largest = max(copies, key=lambda file: file.stat().st_size)
+    for file, copy in copies.items():
+        copy.write_bytes(file.read_bytes()[: -1000 if file == largest else None])
+    assert lab.after(1.5 * SETTLE_S) == []
+    copies[largest].write_bytes(largest.read_bytes())
+    (expected,) = rows_in(msimg("predict", tmp_path / "model", source).out)
+    assert lab.after() == [(source.stem, expected["label"])]
+
+
 def test_a_bad_file_gets_one_error_row_and_an_answer_once_it_is_mended(lab, capsys):
     (lab.folder / "a.mzML").write_text("<mzML")
     (lab.folder / "b.raw").write_bytes(b"\x01\xa1F\0i\0n\0n\0")

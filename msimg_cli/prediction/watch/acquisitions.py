@@ -71,4 +71,5 @@ def acquisitions(folder: Path, any_ending: bool) -> Iterator[Acquisition]:
     """With `any_ending`, also files that only a converter can read."""
     for path in _paths(folder, any_ending):
         with suppress(OSError):
-            yield look_at(path)
+            if (found := look_at(path)).files:  # a vendor's folder may stay empty until its turn comes
+                yield found
