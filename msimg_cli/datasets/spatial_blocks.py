@@ -41,6 +41,6 @@ def spatial_blocks(dataset: D) -> D | None:
         return None
     grouped = [
         replace(entries[index], sample=replace(entries[index].sample, group=f"block {x}_{y}"))
-        for index, (x, y) in zip(kept, blocks.tolist(), strict=True)
+        for index, (x, y) in zip(kept.tolist(), blocks.tolist(), strict=True)
     ]
     return replace(dataset, entries=grouped)

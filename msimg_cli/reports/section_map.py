@@ -112,7 +112,7 @@ class SectionMap:
             yield one
 
     def save(self, path: Path, classes: Sequence[str]) -> None:
-        drawn = []
+        drawn: list[Image.Image] = []
         for file, pixels in self.sections.items():
             if len({pixel[:2] for pixel in pixels}) < len(pixels):
                 raise MsimgError(
