@@ -31,12 +31,20 @@ def balanced_accuracy(truth: np.ndarray, answers: np.ndarray) -> float:
     return recall_score(truth, answers, labels=np.unique(truth), average="macro")
 
 
+def _closeness(model: RidgeClassifier, matrix: np.ndarray, truth: np.ndarray) -> float:
+    """Minus the squared error that ridge minimises, which is less noisy to tune by than accuracy."""
+    wanted = np.where(truth[:, None] == model.classes_, 1, -1)
+    scores = model.decision_function(matrix).reshape(len(truth), -1)
+    errors = ((scores - wanted[:, -scores.shape[1] :]) ** 2).sum(axis=1)
+    return -np.average(errors, weights=1 / np.bincount(truth)[truth])
+
+
 def ridge(values: np.ndarray, dataset: Dataset, kept: np.ndarray, held: np.ndarray) -> np.ndarray:
     values, targets = StandardScaler().fit(values[kept]).transform(values), dataset.study.strata[kept]
     search = GridSearchCV(
         RidgeClassifier(class_weight="balanced"),
         {"alpha": np.logspace(0, 5, 6)},
-        scoring=lambda model, matrix, truth: balanced_accuracy(truth, model.predict(matrix)),
+        scoring=_closeness,
         cv=k_folds(targets, dataset.groups[kept], 3, 0),
     )
     return search.fit(values[kept], targets).predict(values[held])

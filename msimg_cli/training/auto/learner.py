@@ -42,10 +42,10 @@ def _few_shot_share(folds: InnerFolds) -> float:
     return float(np.interp(folds.n_groups / folds.n_classes, *_FEW_SHOT_SHARES))
 
 
-def _few_shot_member(task: Task, share: float) -> Member:
-    """It stores no trunk, since the blend is no source for `transfer`."""
-    member = FewShotLearner().fit(task).members[0]
-    return Member(member.preparation, replace(cast(Any, member.classifier), stored=State), share)
+def _few_shot_members(task: Task, share: float) -> Iterator[Member]:
+    """They store no trunk, since the blend is no source for `transfer`."""
+    for one in FewShotLearner().fit(task).members:
+        yield Member(one.preparation, replace(cast(Any, one.classifier), stored=State), share * one.share)
 
 
 def _by_view(candidates: Sequence[Candidate]) -> dict[View, list[Candidate]]:
@@ -139,16 +139,15 @@ class AutoLearner:
         correction, trials = self._try(task, views, folds)
         is_default = not (self.budget or self.representation or correction.qc or correction.centre)
         few_shot = _few_shot_share(folds) if is_default else 0
-        most = (
-            MOST_MEMBERS if len(task.training) <= final_fit.MOST_AT_ONCE else final_fit.MOST_STREAMED_MEMBERS
-        )
+        is_streamed = len(task.training) > final_fit.MOST_AT_ONCE
+        most = final_fit.MOST_STREAMED_MEMBERS if is_streamed else MOST_MEMBERS
         parts = (1 - few_shot) * shares([trial.evidence for trial in trials], most)
         trials = [replace(trial, share=float(part)) for trial, part in zip(trials, parts, strict=True)]
         members = list(self._members(task, views, folds, correction, trials))
         listed: list[Json] = [{"name": t.candidate.name, "score": t.score, "share": t.share} for t in trials]
         best = max(listed, key=lambda one: one["share"])["name"]
         if few_shot:
-            members.append(_few_shot_member(task, few_shot))
+            members += _few_shot_members(task, few_shot)
             listed.append({"name": "pretrained few-shot learner", "score": None, "share": few_shot})
 
         blend = f", blended with {len(members) - 1} more" if len(members) > 1 else ""

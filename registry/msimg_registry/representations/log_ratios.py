@@ -9,7 +9,9 @@ from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.plugins import RepresentationOptions, State
 
-_STRETCH = 10  # asinh is a logarithm down to about a tenth of the typical value, and linear through 0
+# asinh is linear through 0, and a logarithm down to the typical value over its stretch. A feature that was
+# always positive gets a long stretch, so that another instrument's far lower response is still only an offset.
+_STRETCH, _LONG_STRETCH = 10, 1e4
 
 
 def _log_sizes(values: np.ndarray) -> np.ndarray:
@@ -25,29 +27,32 @@ class LogRatios:
     """
 
     accepts: ClassVar = "spectra"
-    typical: np.ndarray
+    typical: np.ndarray  # (features,), as is the next
+    stretch: np.ndarray
     normalise: bool = True
 
     @classmethod
     def fit(cls, training: Dataset, options: RepresentationOptions) -> Self:
-        sums, counts = np.zeros((2, training.binning.n_bins))
+        sums, counts, n_positive = np.zeros((3, training.binning.n_bins))
         for block in training.blocks():
             sums += _log_sizes(block.samples).sum(axis=0)
             counts += (block.samples != 0).sum(axis=0)
-        return cls(np.exp(sums / counts.clip(1)).astype(np.float32), options.extra.get("normalise", True))
+            n_positive += (block.samples > 0).sum(axis=0)
+        arrays = np.exp(sums / counts.clip(1)), np.where(n_positive == len(training), _LONG_STRETCH, _STRETCH)
+        return cls(*np.array(arrays, np.float32), options.extra.get("normalise", True))
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> Self:
         return cls(**state.arrays, **state.settings)
 
     def state(self) -> State:
-        return State({"normalise": self.normalise}, {"typical": self.typical})
+        return State({"normalise": self.normalise}, {"typical": self.typical, "stretch": self.stretch})
 
     def transform(self, sample: np.ndarray) -> np.ndarray:
         ratios = sample / self.typical
         if self.normalise:
             counts = (ratios != 0).sum(axis=-1, keepdims=True, dtype=np.float32)
             ratios /= np.exp(_log_sizes(ratios).sum(axis=-1, keepdims=True) / counts.clip(1))
-        return np.arcsinh(_STRETCH * ratios)
+        return np.arcsinh(self.stretch * ratios)
 
     transform_many = transform
