@@ -27,19 +27,18 @@ from msimg_cli.training.pretrained.learner import FewShotLearner, kind_of
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
 _WORTH_PROCESSES = range(100_000, 50_000_000)
 _ENOUGH_TO_STOP = 600  # held-out samples: if one view gets nearly all of them right, no other is tried
-_FEW_SHOT_SHARES = (10, 40), (0.7, 0)  # groups in a class, and the share at each
+_FEW_SHOT_SHARES = (4, 8, 16, 32), (0.8, 0.6, 0.4, 0.2)  # samples a class, and the share at each
 
 
-def _few_shot_share(folds: InnerFolds) -> float:
-    """It has nothing to tune, and a few groups could not judge it, so their number sets its share.
+def _few_shot_share(samples: Dataset, n_classes: int) -> float:
+    """It has nothing to tune, and a few samples could not judge it, so their number sets its share.
 
     It is too slow for the pixels of a map.
     """
-    samples = folds.samples
     suits = samples.binning.has_features or kind_of(samples) == "spectra"
-    if not (suits and folds.n_classes) or samples.entries[0].pixel or len(samples) >= _ENOUGH_TO_STOP:
+    if not (suits and n_classes) or samples.entries[0].pixel or len(samples) >= _ENOUGH_TO_STOP:
         return 0
-    return float(np.interp(folds.n_groups / folds.n_classes, *_FEW_SHOT_SHARES))
+    return float(np.interp(len(samples) / n_classes, *_FEW_SHOT_SHARES, right=0))
 
 
 def _few_shot_members(task: Task, share: float) -> Iterator[Member]:
@@ -138,7 +137,7 @@ class AutoLearner:
         views = Views(folds.samples, self.options, task.seed)
         correction, trials = self._try(task, views, folds)
         is_default = not (self.budget or self.representation or correction.qc or correction.centre)
-        few_shot = _few_shot_share(folds) if is_default else 0
+        few_shot = _few_shot_share(task.training, folds.n_classes) if is_default else 0
         is_streamed = len(task.training) > final_fit.MOST_AT_ONCE
         most = final_fit.MOST_STREAMED_MEMBERS if is_streamed else MOST_MEMBERS
         parts = (1 - few_shot) * shares([trial.evidence for trial in trials], most)

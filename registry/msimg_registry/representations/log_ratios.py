@@ -10,7 +10,7 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.plugins import RepresentationOptions, State
 
 # asinh is linear through 0, and a logarithm down to the typical value over its stretch. A feature that was
-# always positive gets a long stretch, so that another instrument's far lower response is still only an offset.
+# always positive gets a long stretch, so that another instrument's far lower response is only an offset.
 _STRETCH, _LONG_STRETCH = 10, 1e4
 
 

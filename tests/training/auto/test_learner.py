@@ -135,9 +135,11 @@ def test_samples_beyond_those_that_choose_still_teach(fitted, random, monkeypatc
     assert fit.details["candidates"][0]["score"] < 0.85 < right.mean()
 
 
-@pytest.mark.parametrize(("n_groups", "pixel", "share"), [(6, None, 0.7), (50, None, 0.35), (6, (1, 1), 0)])
-def test_the_few_shot_learner_counts_less_as_groups_grow(random, tmp_path, n_groups, pixel, share):
-    dataset = spectra_dataset(tmp_path, random.lognormal(5, 0.2, (n_groups, 120)), "ab" * (n_groups // 2))
+@pytest.mark.parametrize(
+    ("n_samples", "pixel", "share"), [(6, None, 0.8), (48, None, 0.3), (66, None, 0), (6, (1, 1), 0)]
+)
+def test_the_few_shot_learner_counts_less_as_samples_grow(random, tmp_path, n_samples, pixel, share):
+    dataset = spectra_dataset(tmp_path, random.lognormal(5, 0.2, (n_samples, 120)), "ab" * (n_samples // 2))
     dataset = replace(dataset, entries=[replace(entry, pixel=pixel) for entry in dataset.entries])
     listed = AutoLearner().fit(Task(dataset, "ab", 0, "", tmp_path)).details["candidates"]
     assert sum(one["share"] for one in listed if "few-shot" in one["name"]) == pytest.approx(share)
