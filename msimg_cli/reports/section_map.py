@@ -118,8 +118,8 @@ class SectionMap:
                 raise MsimgError(
                     f"{file}: has several planes, and a map shows one; choose it with `bin --channel`"
                 )
-            shares = (f"{name} {share:.1%}" for name, _, share in _shares(pixels, classes))
-            console.note(f"{Path(file).name}: {', '.join(shares)} of {len(pixels):,} pixels")
+            shares = (f"{name}: {share:.1%}" for name, _, share in _shares(pixels, classes))
+            console.note(f"{Path(file).name}, {len(pixels):,} pixels; {', '.join(shares)}")
             drawn += [_drawn(Path(file).name, pixels, classes)] if len(drawn) < _MOST_SECTIONS else []
         if not drawn:
             raise MsimgError(

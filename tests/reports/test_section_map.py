@@ -25,7 +25,7 @@ def test_the_map_of_a_new_section_shows_its_regions_the_right_way_up(msimg, tmp_
     for row in csv.DictReader(outcome.out.splitlines()):
         called[int(row["y"]) - 1, int(row["x"]) - 1] = int(row["label"]) * (row["status"] == "ok")
     assert not called[truth == 0].any() and (called == truth).mean() > 0.9
-    assert f"2 {(called == 2).mean():.1%}" in outcome.err
+    assert f"2: {(called == 2).mean():.1%}" in outcome.err
 
     left_panel = np.asarray(Image.open(tmp_path / "map.png"))[68 + 14 :: 28, 20 + 14 :: 28][:14, :20]
     for kind, colour in enumerate([(0, 114, 178), (213, 94, 0), (0, 158, 115)], 1):
