@@ -76,7 +76,7 @@ def test_the_wheel_holds_the_packages_whole_and_nothing_else(tmp_path):
     assert all(name.startswith("msimg_") for name in shipped)
 
 
-def test_without_the_train_extra_only_training_stops_and_says_what_to_install(tmp_path, msimg):
+def test_without_extras_only_training_stops_and_says_what_to_install(tmp_path, msimg):
     table = write_spectra_table(tmp_path / "spectra.csv", SpectraSet(12, 2, 100))
     msimg("bin", table, "-o", tmp_path / "first")
     msimg("baseline", tmp_path / "first", "-o", tmp_path / "model", "--model", "lda", "--folds", 2)
@@ -92,7 +92,7 @@ def test_without_the_train_extra_only_training_stops_and_says_what_to_install(tm
         sys.executable,
         "-c",
         WITHOUT_MODULES,
-        json.dumps(list(TRAINING_PACKAGES)),
+        json.dumps([*TRAINING_PACKAGES, "openreadout", "hdf5plugin", "distributed"]),
         *working,
         *training,
     ]

@@ -8,6 +8,7 @@ from importlib.metadata import EntryPoint
 from msimg_cli import plugins
 
 _REPRESENTATION = ("accepts", "fit", "restore", "state", "transform")
+_EXTRAS = dict.fromkeys(plugins.TRAINING_PACKAGES, "train") | {"openreadout": "vendor"}
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ def _try_loading(group: plugins.Group, entry: EntryPoint) -> tuple[str, str]:
         with redirect_stdout(sys.stderr):
             loaded = entry.load()
     except (Exception, SystemExit) as failure:
-        if isinstance(failure, ModuleNotFoundError) and failure.name in plugins.TRAINING_PACKAGES:
-            return "needs the train extra", ""
+        if isinstance(failure, ModuleNotFoundError) and failure.name in _EXTRAS:
+            return f"needs the {_EXTRAS[failure.name]} extra", ""
         return "broken", repr(failure)
     needed = _REPRESENTATION if group == "representations" else ("__call__",)
     lacking = [name for name in needed if not hasattr(loaded, name)]

@@ -10,7 +10,7 @@ def run(
         bool, Option("--check", help="Load each plugin, and fail if one is broken or a name is taken twice.")
     ] = False,
 ) -> None:
-    """List the installed readers, representations, backbones and baselines."""
+    """List the installed readers, dialects, representations, backbones and baselines."""
     from msimg_cli.commands.plugin_checks import installed_plugins
     from msimg_cli.system import console
 
