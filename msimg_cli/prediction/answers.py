@@ -23,7 +23,6 @@ from msimg_cli.prediction.prediction import Evidence, Prediction, Rules
 from msimg_cli.prediction.reading import Item, SampleReader, in_lists
 from msimg_cli.prediction.voting import mean_answer
 from msimg_cli.system.errors import MsimgError, UsageError
-from msimg_cli.system.memory import keep_all_freed_memory
 from msimg_cli.system.parallel import job_count, on_threads
 
 _Answer = tuple[Prediction, RawFile | None]  # as `Item`
@@ -65,8 +64,6 @@ class Answerer:
         if self.per_scan and self.model.binning.mode == "runs":
             raise UsageError(f"{self.model.folder}: classifies whole runs, so --per-scan does not apply")
         self.model.load()  # now, so that a damaged model is not blamed on each input in turn
-        if self.model.binning.mode == "runs":
-            keep_all_freed_memory()  # each run takes and frees some hundred megabytes
 
     @cached_property
     def _reader(self) -> SampleReader:
