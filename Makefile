@@ -20,7 +20,7 @@ lint: .venv/installed
 test: lint
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
-# Needs Wine, micromamba and a package index. MSIMG_TEST_DATA must name the public data, for its Thermo file.
+# Needs Wine, binutils, micromamba and a package index. MSIMG_TEST_DATA must name the public data, for its Thermo file.
 test-windows: .venv/installed build/windows/python.exe
 	MSIMG_WINDOWS_PYTHON=build/windows/python.exe $(BIN)/pytest -q -rs tests/test_wine.py
 
