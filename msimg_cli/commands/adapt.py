@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from msimg_cli.commands import options
+from msimg_cli.commands.evaluate import NewSubjects
 
 
 def run(
@@ -15,6 +16,7 @@ def run(
     label_column: options.LabelColumn = "label",
     relabel: options.Relabel = None,
     exclude: options.Exclude = None,
+    new_subjects: NewSubjects = False,
     force: options.Force = False,
     jobs: options.Jobs = None,
 ) -> None:
@@ -30,11 +32,12 @@ def run(
     labelling = parse_labelling(label_column, relabel, exclude)
     source = load_model(model).model
     check_adaptable(source)
-    metrics = adapt_model(source, resolve_inputs(inputs, labelling, source.binning), output, force)
+    sources = resolve_inputs(inputs, labelling, source.binning)
+    metrics = adapt_model(source, sources, output, force, new_subjects)
     if "intervals" in metrics:
         print_summary(metrics)
     else:
-        console.result("Adapted, but not scored: that takes 6 independent samples, and 2 of each new class.")
+        console.result("Adapted, but not scored: that takes 6 new subjects, and 2 of each new class.")
     if before := metrics.get("before"):
         figures = ", ".join(f"{name.replace('_', ' ')} {score:.3f}" for name, score in before.items())
         console.result()

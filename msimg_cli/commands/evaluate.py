@@ -7,6 +7,10 @@ from typer import Context, Exit, Option
 
 from msimg_cli.commands import options
 
+NewSubjects = Annotated[
+    bool, Option("--new-subjects", help="Group names that training also had are other subjects here.")
+]
+
 
 def run(
     context: Context,
@@ -18,9 +22,7 @@ def run(
     label_column: options.LabelColumn = "label",
     relabel: options.Relabel = None,
     exclude: options.Exclude = None,
-    new_subjects: Annotated[
-        bool, Option("--new-subjects", help="Group names that training also had are other subjects here.")
-    ] = False,
+    new_subjects: NewSubjects = False,
     device: options.RuntimeDevice = "cpu",
     force: options.Force = False,
     jobs: options.Jobs = None,

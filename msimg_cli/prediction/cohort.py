@@ -11,12 +11,13 @@ import numpy as np
 from msimg_cli.datasets.building.axes import BinRequest
 from msimg_cli.datasets.building.build import build_dataset
 from msimg_cli.datasets.dataset import Dataset, open_dataset
-from msimg_cli.datasets.inputs.sources import Source, StoredDataset
+from msimg_cli.datasets.inputs.sources import Source, StoredDataset, WideTable
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.evaluation.settling import Settled, settle
 from msimg_cli.models.model import Model
 from msimg_cli.prediction.input_checks import check_features, checked_samples
+from msimg_cli.system.errors import MsimgError
 
 _BINNED = "binned"
 
@@ -40,9 +41,10 @@ def _read(
     stored = [checked_samples(source, model) for source in sources if isinstance(source, StoredDataset)]
     if len(sources) == len(stored) == 1 and stored[0].binning == model.binning:
         return stored[0], {}, []
+    for source in sources:
+        if isinstance(source, WideTable | StoredDataset):
+            check_features(source, model)
     built = build_dataset(sources, folder, BinRequest(binning=model.binning), force=True)
-    for path, found in built.found.items():
-        check_features(path, found, model)
     return open_dataset(folder), {one.id: cause for one, cause in built.failures}, list(built.found.values())
 
 
@@ -57,5 +59,10 @@ def opened_cohort(sources: Sequence[Source], model: Model, folder: Path) -> Iter
     dataset, failed, masks = _read(sources, model, folder / _BINNED)
     dataset = dataset.with_samples(lambda sample: _with_role(sample, model.classes))
     plan = Plan("external", target=model.config.get("target", {}).get("column"))
-    yield Cohort(settle(dataset, plan), failed, np.all(masks, axis=0) if masks else None)
+    try:
+        settled = settle(dataset, plan)
+    except MsimgError as failure:  # it names the binned copy, and the training's option
+        cause = str(failure).removeprefix(f"{dataset.path}: ").replace("--target ", "the model predicts ")
+        raise MsimgError(cause) from None
+    yield Cohort(settled, failed, np.all(masks, axis=0) if masks else None)
     shutil.rmtree(folder / _BINNED, ignore_errors=True)

@@ -1,13 +1,12 @@
 """A dataset or a feature table is answered only if it holds enough of what the model reads."""
 
-from pathlib import Path
-
 import numpy as np
 
 from msimg_cli.datasets.binning import Binning
+from msimg_cli.datasets.building.bin_tables import features_in
 from msimg_cli.datasets.building.extract import stored_samples
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.datasets.inputs.sources import StoredDataset
+from msimg_cli.datasets.inputs.sources import StoredDataset, WideTable
 from msimg_cli.datasets.layout import shard_path
 from msimg_cli.models.model import Model
 from msimg_cli.system.arrays import read_arrays
@@ -73,13 +72,16 @@ def checked_samples(source: StoredDataset, model: Model) -> Dataset:
     return dataset
 
 
-def check_features(path: Path, found: np.ndarray, model: Model) -> None:
-    """Say how much of the model's weight lies on the features `found` in a table, and refuse too little."""
-    weights = model.feature_weights
+def check_features(source: WideTable | StoredDataset, model: Model) -> None:
+    """Say how much of the model's weight lies on the features that a table has, and refuse too little."""
+    if not model.binning.has_features:
+        return
+    match = features_in(source if isinstance(source, WideTable) else stored_samples(source), model.binning)
+    if match is None or (match.found.all() and not (match.n_by_position and model.binning.feature_names)):
+        return
+    found, weights = match.found, model.feature_weights
     share = weights[found].sum()
-    message = (
-        f"{path}: has {found.sum():,} of the model's {len(found):,} features, with {share:.0%} of its weight"
-    )
+    message = f"{source.path}: {match.summary}, with {share:.0%} of the model's weight"
     if share < _LEAST_WEIGHT:
         names = model.binning.feature_names or [f"m/z {mz:g}" for mz in model.binning.mz_points]
         lacking = [names[index] for index in np.argsort(-weights) if not found[index]]

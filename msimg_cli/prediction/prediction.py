@@ -122,6 +122,11 @@ class Prediction:
     summary: np.ndarray | None = field(default=None, repr=False, compare=False)  # along `Model.summary_mz`
     evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def outputs(self) -> list[float]:
+        """The probabilities in the order of the classes, or the one value."""
+        return list(self.probabilities.values()) if self.value is None else [self.value]
+
     @classmethod
     def of(cls, sample: Sample, evidence: Evidence, **facts: Any) -> Prediction:
         if not math.isfinite(sum(evidence.outputs)):
@@ -146,7 +151,8 @@ class Prediction:
         if evidence := stored["evidence"]:
             evidence = Evidence(**evidence | {"rules": Rules(**evidence["rules"])})
         source = Sample(**stored["source"] | {"subjects": tuple(stored["source"]["subjects"])})
-        return cls(**stored | {"source": source, "digests": tuple(stored["digests"]), "evidence": evidence})
+        rebuilt: Json = {"source": source, "digests": tuple(stored["digests"]), "evidence": evidence}
+        return cls(**stored | rebuilt)
 
     def with_evidence(self, evidence: Evidence, **facts: Any) -> Prediction:
         return replace(self, **evidence.answer(), **facts)

@@ -96,13 +96,10 @@ class SampleReader:
             yield Extracted(source.sample, error=source.message), None
             return
         whole = source if self.binning.mode == "scans" and isinstance(source, RawFile) else None
-        is_checked = False
         try:
-            for item in extract(source, self.binning):
-                if item.found is not None and not is_checked:
-                    check_features(source.path, item.found, self.model)
-                    is_checked = True
-                yield item, whole
+            if not isinstance(source, RawFile):
+                check_features(source, self.model)
+            yield from ((item, whole) for item in extract(source, self.binning))
         except MsimgError as failure:
             yield _failure(source, failure)[0], whole
 

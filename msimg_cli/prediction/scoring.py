@@ -57,13 +57,20 @@ def _check_labels(sources: Sequence[Source], classes: Sequence[str]) -> None:
         error(message)
 
 
-def _scorable(cohort: Settled, model: Model, new_subjects: bool) -> tuple[np.ndarray, Json]:
-    """Which samples can be scored, and the ids of the others by reason. A group is left out whole."""
-    labels, groups = cohort.study.labels, cohort.groups
+def seen_in_training(cohort: Settled, model: Model, new_subjects: bool) -> dict[str, np.ndarray]:
+    """For each of two reasons, the samples whose score would flatter the model. Groups count whole."""
+    groups = cohort.groups
     recurs = np.zeros(len(cohort), bool) if new_subjects else of_training_subjects(model.folder, cohort)
-    reasons = {
+    return {
         "trained_on": np.isin(groups, groups[np.isin(cohort.digests, model.trained_on)]),
         "training_subjects": np.isin(groups, groups[recurs]),
+    }
+
+
+def _scorable(cohort: Settled, model: Model, new_subjects: bool) -> tuple[np.ndarray, Json]:
+    """Which samples can be scored, and the ids of the others by reason."""
+    labels = cohort.study.labels
+    reasons = seen_in_training(cohort, model, new_subjects) | {
         "unlabelled": (labels == "") & bool(model.classes),
         "unknown_label": ~np.isin(labels, ["", *model.classes]),
     }
@@ -98,7 +105,7 @@ def answers_for(cohort: Cohort, kept: np.ndarray, model: Model) -> tuple[Settled
 
 def scored_answers(dataset: Dataset, predictions: Sequence[Prediction], model: Model) -> Scored:
     classes, folds = model.classes, np.ones(len(dataset), np.int64)
-    outputs = np.array([list(one.probabilities.values()) or [one.value] for one in predictions])
+    outputs = np.array([one.outputs for one in predictions])
     targets = dataset.targets(classes) if classes else dataset.study.values
     bounds = None if classes else np.array([(one.lower, one.upper) for one in predictions])
     threshold = model.config.get("threshold")

@@ -26,7 +26,7 @@ def mean_answer(sample: Sample, parts: Sequence[Prediction]) -> Prediction:
     voters = voters or list(parts)
     evidence = [part.evidence for part in voters if part.evidence]
     # Probabilities have been lowered already, while an interval is widened anew.
-    outputs = np.mean([list(part.probabilities.values()) or [part.value] for part in voters], axis=0).tolist()
+    outputs = np.mean([part.outputs for part in voters], axis=0).tolist()
     remoteness = fmean(one.remoteness for one in evidence) if evidence[0].rules.target else 0
     summaries = [part.summary for part in voters if part.summary is not None]
     return Prediction.of(

@@ -81,7 +81,7 @@ class Recalibration(Step):
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> Recalibration:
-        return cls(binning, **state.arrays, **state.settings)
+        return cls(binning, state.arrays["peak_mz"], state.arrays["peak_heights"], **state.settings)
 
     def state(self) -> State:
         settings = {name: getattr(self, name) for name in ("step_ppm", "tolerance_ppm", "least_contrast")}

@@ -23,7 +23,7 @@ from msimg_cli.models.model import CARD, METRICS, MODEL_FOLDER, NOVELTY, PREDICT
 from msimg_cli.models.runtime import Graph
 from msimg_cli.plugins import State
 from msimg_cli.prediction.cohort import Cohort, opened_cohort
-from msimg_cli.prediction.scoring import answers_for, scored_answers
+from msimg_cli.prediction.scoring import answers_for, scored_answers, seen_in_training
 from msimg_cli.reports.card import model_card
 from msimg_cli.system.arrays import write_arrays
 from msimg_cli.system.console import note, some
@@ -136,10 +136,11 @@ class _Adapter:
 def _held_out(
     model: Model, adapter: _Adapter, new: Dataset, classes: list[str], splits: list[Split]
 ) -> Scored:
-    """Each sample's answer from the model adapted to the other folds, under the old calibration."""
+    """Each held-out sample's answer from the model adapted to the other folds, under the old calibration."""
     outputs, folds = np.zeros((len(new), len(classes) or 1)), np.zeros(len(new), np.int64)
     for number, (rest, held) in enumerate(splits, 1):
         outputs[held], folds[held] = adapter.fit(new.subset(rest)).probabilities(new.subset(held)), number
+    new, outputs, folds = new.subset(np.flatnonzero(folds)), outputs[folds > 0], folds[folds > 0]
     if classes:
         calibrated, threshold = soften(outputs, model.config["temperature"]), model.config.get("threshold")
         return Scored(classes, new.entries, new.targets(classes), new.groups, folds, calibrated, threshold)
@@ -187,13 +188,16 @@ def _rescored(config: Json, metrics: Json) -> Json:
     }
 
 
-def _before(model: Model, cohort: Cohort, usable: np.ndarray) -> tuple[Json, float]:
+def _before(model: Model, cohort: Cohort, usable: np.ndarray, is_fresh: np.ndarray) -> tuple[Json, float]:
     """How the old model scores on the samples of its classes, and how far its calibration holds for them."""
     known = usable & np.isin(cohort.dataset.study.labels, model.classes or [""])
     if not known.any():
         return {}, 1.0
     dataset, answers = answers_for(cohort, known, model)
-    scores = measure(scored_answers(dataset, answers, model))
+    fresh = np.flatnonzero(np.isin(dataset.ids, np.array(cohort.dataset.ids)[is_fresh])).tolist()
+    scores = (
+        measure(scored_answers(dataset.subset(fresh), [answers[at] for at in fresh], model)) if fresh else {}
+    )
     remoteness = float(np.median([one.evidence.remoteness for one in answers if one.evidence]))
     return {key: scores[key] for key in ("accuracy", "rmse") if key in scores}, max(1, remoteness) ** -2
 
@@ -210,10 +214,17 @@ def _save(folder: Path, model: Model, new: Settled, adapter: _Adapter, stage: Js
     return write_config(folder, new, members, lineage, **facts)
 
 
-def _write(folder: Path, model: Model, cohort: Cohort, name: str) -> Json:
+def _write(folder: Path, model: Model, cohort: Cohort, name: str, new_subjects: bool) -> Json:
     usable, config, novelty = _usable(cohort.dataset, model), model.config, model.novelty
-    before, trust = _before(model, cohort, usable)
-    new = cohort.dataset.subset(np.flatnonzero(usable & ~np.isin(cohort.dataset.ids, list(cohort.failed))))
+    # A subject that is measured again shows the new batch as well as any, but would flatter the score.
+    is_fresh = ~np.any(list(seen_in_training(cohort.dataset, model, new_subjects).values()), axis=0)
+    if again := np.array(cohort.dataset.ids)[usable & ~is_fresh].tolist():
+        note(
+            f"learnt from but not scored, as training had their subjects (see --new-subjects): {some(again)}"
+        )
+    before, trust = _before(model, cohort, usable, is_fresh)
+    usable &= ~np.isin(cohort.dataset.ids, list(cohort.failed))
+    new, is_fresh = cohort.dataset.subset(np.flatnonzero(usable)), is_fresh[usable]
     if novelty and novelty.recalibration:
         new = new.mapped(novelty.recalibration.transform, "recalibration")
     classes, splits = sorted({*model.classes, *new.labels} - {""}), _folds(new, model.classes)
@@ -224,8 +235,9 @@ def _write(folder: Path, model: Model, cohort: Cohort, name: str) -> Json:
     learner = "adapted " + config["learner"].removeprefix("adapted ")
     metrics: Json = {"learner": learner, "failed": cohort.failed}
     scored = None
-    if splits and len(set(new.groups)) >= _LEAST_SCORED:
-        scored = _held_out(model, adapter, new, classes, splits)
+    if splits and len(set(new.groups[is_fresh])) >= _LEAST_SCORED:
+        fresh = [(rest, held[is_fresh[held]]) for rest, held in splits if is_fresh[held].any()]
+        scored = _held_out(model, adapter, new, classes, fresh)
         metrics |= metrics_of(Evaluation("cv", scored))
         metrics |= {"plan": vars(Plan("cv", len(splits))), "before": before}
         metrics |= {} if classes else {"target": config["target"]["column"]}
@@ -247,11 +259,13 @@ def _write(folder: Path, model: Model, cohort: Cohort, name: str) -> Json:
     return metrics
 
 
-def adapt_model(model: Model, sources: Sequence[Source], output: Path, force: bool) -> Json:
+def adapt_model(
+    model: Model, sources: Sequence[Source], output: Path, force: bool, new_subjects: bool = False
+) -> Json:
     """Write the adapted model to `output`, whole or not at all, and return its metrics."""
     names = [source.path.name for source in sources if not isinstance(source, BadInput)]
     with (
         output_folder(output, MODEL_FOLDER, force, ascii((model.identity, names))) as folder,
         opened_cohort(sources, model, folder) as cohort,
     ):
-        return _write(folder, model, cohort, some(names, 1))
+        return _write(folder, model, cohort, some(names, 1), new_subjects)

@@ -110,3 +110,13 @@ def test_members_that_cannot_learn_stay_only_for_samples_like_the_old_ones(msimg
     # Four samples give no score, so on a shifted batch the model is taken to be weak.
     thresholds = [load_model(tmp_path / name).model.config["ok_from"] for name in ("like", "shifted")]
     assert thresholds[0] < thresholds[1] == 0.9
+
+
+def test_subjects_of_the_training_are_learnt_from_and_not_scored(msimg, table_model, tmp_path):
+    groups, adapted = [f"patient-{number}" for number in range(56, 66)], tmp_path / "adapted"
+    table = feature_table(tmp_path / "few.csv", feature_values("ab" * 5, 9), "ab" * 5, group=groups)
+    assert "--new-subjects" in msimg("adapt", table_model, table, "-o", adapted).err
+    assert metrics_in(adapted)["n_samples"] == 6
+    assert load_model(adapted).model.config["lineage"][-1]["n_samples"] == 10
+    msimg("adapt", table_model, table, "-o", adapted, "--force", "--new-subjects")
+    assert metrics_in(adapted)["n_samples"] == 10

@@ -3,7 +3,15 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from builders.models import FEATURES, column, feature_table, feature_values, probabilities_in, rows_in
+from builders.models import (
+    FEATURES,
+    column,
+    feature_table,
+    feature_values,
+    probabilities_in,
+    rows_in,
+    trained,
+)
 from msimg_cli.prediction import reading
 
 LABELS = "ab" * 12
@@ -56,7 +64,7 @@ def test_a_shifted_batch_is_told_to_adapt_and_a_like_one_is_left_alone(msimg, ta
 def test_a_table_is_answered_while_it_has_most_of_the_weight(msimg, table_model, tmp_path):
     values, path = feature_values(LABELS, 9), tmp_path / "new.csv"
     outcome = msimg("predict", table_model, feature_table(path, values[:, :20], LABELS, FEATURES[:20]))
-    assert "20 of the model's 40 features" in outcome.err and right_and_ok(rows_in(outcome.out)) >= 20
+    assert "20 of 40 features found" in outcome.err and right_and_ok(rows_in(outcome.out)) >= 20
     feature_table(path, values[:, 8:], LABELS, FEATURES[8:])
     outcome = msimg("predict", table_model, path, status=1)
     assert column(rows_in(outcome.out), "status") == ["error"] and "60% is needed" in outcome.err
@@ -70,3 +78,15 @@ def test_a_failed_injection_has_no_say_in_the_correction_of_its_batch(msimg, cen
     without = predicted(msimg, centring_model, path, values[:7], "abababa", batch="t" * 7)
     assert beside[7]["status"] == "outlier"
     assert_allclose(probabilities_in(beside[:7]), probabilities_in(without), atol=1e-5)
+
+
+def test_the_features_of_another_run_of_the_feature_finder_are_matched_by_mz_and_time(msimg, tmp_path):
+    mz, seconds = np.random.default_rng(0).uniform(100, 900, (2, 40))
+
+    def table(name, seed, ppm, later_s):
+        names = [f"{m * (1 + ppm * 1e-6):.4f}@{t + later_s:.1f}" for m, t in zip(mz, seconds, strict=True)]
+        return feature_table(tmp_path / name, feature_values(LABELS, seed)[:, ::-1], LABELS, names[::-1])
+
+    outcome = msimg("predict", trained(table("first.csv", 0, 0, 0)), table("second.csv", 1, 3, 20))
+    assert "40 of 40 features found" in outcome.err and "100% of the model's weight" in outcome.err
+    assert right_and_ok(rows_in(outcome.out)) >= 20

@@ -11,6 +11,7 @@ from builders.models import FEATURES, column, feature_table, feature_values, row
 from msimg_cli import load_model
 from msimg_cli.datasets.samples import Sample
 from msimg_cli.prediction.prediction import Evidence, Prediction, Rules
+from msimg_cli.simulation.sections import Sections, regions, write_sections
 from msimg_cli.system.csv_files import write_csv
 
 LABELS = "ab" * 15
@@ -124,3 +125,21 @@ def test_a_number_comes_with_an_interval_that_holds_nine_in_ten(msimg, number_mo
     metrics = json.loads((tmp_path / "scores" / "metrics.json").read_text())
     assert metrics["rmse"] == pytest.approx(np.sqrt(np.mean((value - doses) ** 2)), rel=1e-4)
     assert metrics["coverage"] == pytest.approx(np.mean((lower <= doses) & (doses <= upper)))
+
+
+def test_a_model_of_two_sections_answers_ok_on_the_tissue_only(msimg, tmp_path):
+    study = Sections(width=20, height=14, n_ions=60, n_markers=15)
+    sheet = write_sections(tmp_path, study)
+    sheet.write_text("".join(sheet.read_text().splitlines(keepends=True)[:3]))
+    msimg("bin", sheet, "-o", tmp_path / "data", "--bin-size", 1)
+    msimg("train", tmp_path / "data", "-o", tmp_path / "model", "--budget", 1)
+    truth, called = regions(study, 4), np.zeros((14, 20), int)
+    for one in load_model(tmp_path / "model").predict(tmp_path / "section-4.imzML", per_scan=True):
+        called[one.y - 1, one.x - 1] = int(one.label) * (one.status == "ok")
+    assert not called[truth == 0].any() and (called == truth)[truth > 0].mean() > 0.9
+
+
+def test_a_cohort_without_the_number_is_refused_by_its_name(msimg, number_model, tmp_path):
+    table = feature_table(tmp_path / "new.csv", feature_values("ab", 1), "ab")
+    error = msimg("evaluate", number_model, table, "-o", tmp_path / "scores", status=1).err
+    assert "error: the model predicts dose: the sheet has no such column" in error
