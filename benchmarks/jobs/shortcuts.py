@@ -1,4 +1,4 @@
-"""Whole commands with and without the shortcuts of training, on one core. The spectra are simulated.
+"""Whole commands with and without the shortcuts of training, on one core. The data is simulated.
 
 A shortcut stays only while it makes a command 1.3 times as fast.
 """
@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.simulation.spectra import SpectraSet, write_spectra_table
 from timing import Row, msimg, script
 
@@ -22,7 +23,7 @@ def dataset(folder: Path, n_spectra: int, n_points: int) -> tuple[Path, str]:
 
 def tuning(model: str, data: Path, size: str) -> Row:
     ours, theirs = (data.with_name(f"{model}-{side}") for side in ("ours", "theirs"))
-    options = "--model", model, "--tune", "--folds", 3
+    options = "--model", model, "--tune", "--folds", 2
     own = msimg("baseline", data, "-o", ours, *options, threads=1)
     plain = script(RIVALS / "grid_search.py", data, "-o", theirs, *options, threads=1)
     chosen = [
@@ -34,18 +35,33 @@ def tuning(model: str, data: Path, size: str) -> Row:
     )
 
 
-def fused_layers(data: Path, size: str) -> Row:
-    options = "--backbone", "lecun", "--folds", 3, "--device", "cpu"
-    own = msimg("train", data, "-o", data.with_name("fused"), *options, threads=1)
-    plain = script(RIVALS / "unfused_layers.py", data, "-o", data.with_name("unfused"), *options, threads=1)
-    return Row("`train --backbone lecun`", size, own, "with torch's layers", plain, GOAL, "cpu_s")
+def network(data: Path, size: str, options: str, rivals: dict[str, tuple[str, str]]) -> Iterator[Row]:
+    """`rivals` gives, for each description, a script and the name of what it goes without."""
+    arguments = "train", data, "-o", data.with_name("network"), "--force", "--device", "cpu", *options.split()
+    own = msimg(*arguments, threads=1)
+    for description, (rival, name) in rivals.items():
+        plain = script(RIVALS / rival, name, *arguments, threads=1)
+        yield Row(f"`train {options}`", size, own, description, plain, GOAL, "cpu_s")
+
+
+def network_rows(folder: Path) -> Iterator[Row]:
+    layers = {
+        "with torch's own layers": ("without_shortcut.py", "fused-layers"),
+        "with the allocator as it is": ("without_setting.py", "allocator"),
+    }
+    yield from network(*dataset(folder, 120, 15_000), "--backbone lenet --folds 2 --epochs 12", layers)
+    export = {"exporting each member": ("without_shortcut.py", "shared-export")}
+    yield from network(*dataset(folder, 120, 2000), "--backbone lecun --protocol holdout", export)
+    msimg("bin", write_cohort(folder / "raw", Cohort(n_runs=24)), "-o", folder / "runs")
+    fixed = {"pooling the patches in every epoch": ("without_shortcut.py", "fixed-layers")}
+    yield from network(folder / "runs", "24 small runs", "--backbone patchnet --folds 2 --patches 16", fixed)
 
 
 def run(folder: Path, large: bool) -> Iterator[Row]:
     """Small commands are all start-up, so there is one size."""
     if large:
+        yield from network_rows(folder)
         spectra = dataset(folder, 300, 6000)
         for model in ("svm", "lda", "logistic", "plsda"):
             yield tuning(model, *spectra)
         yield tuning("rf", *dataset(folder, 48, 200))
-        yield fused_layers(*dataset(folder, 120, 15_000))
