@@ -1,10 +1,8 @@
 """An epoch of each network, with loading, augmentation and validation. The inputs are random."""
 
-import multiprocessing
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -140,26 +138,14 @@ def theirs(case: Case, device: str = "cpu") -> Cost:
     def epoch() -> None:
         plain_torch.epoch(network.train(), optimiser, training, case.batch_size)
         with torch.no_grad():
-            float(
-                sum(
-                    network.eval()(batch).sum()
-                    for batch in features[case.n_training :].split(case.batch_size)
-                )
-            )
+            batches = features[case.n_training :].split(case.batch_size)
+            torch.cat([network.eval()(batch) for batch in batches]).cpu()  # which waits for a GPU
 
     return settled(epoch)
 
 
-def in_new_process(side: Callable[[Case], object], cases: list[Case]) -> list:
-    """Training changes how a process keeps freed memory, which must not reach the rival."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return list(pool.map(side, cases))
-
-
 def run(folder: Path, large: bool) -> Iterator[Row]:
-    cases = LARGE if large else SMALL
-    for case, (own, remark), plain in zip(
-        cases, in_new_process(ours, cases), in_new_process(theirs, cases), strict=True
-    ):
+    for case in LARGE if large else SMALL:
         name, goal = case.name + ", per core" * (case.cores == 1), 2 if len(case.shape) == 1 else 3
-        yield Row(name, case.size, own, "a plain float32 loop", plain, goal, remark=remark)
+        own, remark = ours(case)
+        yield Row(name, case.size, own, "a plain float32 loop", theirs(case), goal, remark=remark)

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.system.memory import keep_all_freed_memory
 from msimg_cli.system.parallel import job_count
 from msimg_cli.training.network import Network
 
@@ -76,7 +75,6 @@ def claim(asked: str, folder: Path) -> Iterator[torch.device]:
     with _ONE_FIT_AT_A_TIME:
         torch.set_num_threads(job_count())
         if not count:
-            keep_all_freed_memory()
             yield CPU
             return
         torch.backends.cudnn.benchmark = True
