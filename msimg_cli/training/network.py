@@ -20,7 +20,6 @@ class Recipe:
     augment: bool = True  # for images and stacks of patches only
     min_steps: int = 150  # patience is not counted before this many steps
     fixed_layers: int = 0  # the trunk's first layers, if they never change: their output is computed once
-    cuda_graph: bool = False  # whether every step runs the same GPU operations, so that it can be replayed
 
 
 def parameter_count(module: nn.Module) -> int:

@@ -44,17 +44,6 @@ def load_batch(
     return batch.contiguous(memory_format=torch.channels_last) if batch.dim() == 4 else batch
 
 
-def kept_on_gpu(features: Sequence[Any], device: torch.device, dtype: torch.dtype) -> Tensor | None:
-    """All the vectors as one tensor, if they take at most a tenth of the GPU's free memory."""
-    if device.type != "cuda" or len(features[0].shape) != 1:
-        return None
-    count, width = len(features), len(features[0])
-    if count * width * dtype.itemsize > torch.cuda.mem_get_info(device)[0] / 10:
-        return None
-    parts = np.array_split(np.arange(count), min(count, -(-count * width // _GPU_FORWARD_CELLS)))
-    return torch.cat([load_batch(features, rows, device, dtype) for rows in parts])
-
-
 def shuffled(rows: np.ndarray, batch_size: int, random: np.random.Generator) -> list[np.ndarray]:
     """Batches of nearly equal size. None is a single sample, which batch norm cannot normalise."""
     count = max(1, min(-(-len(rows) // batch_size), len(rows) // 2))

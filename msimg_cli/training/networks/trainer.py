@@ -13,15 +13,13 @@ from torch.nn.functional import cross_entropy
 from msimg_cli.system.json_files import Json
 from msimg_cli.training.network import Network, parameter_count
 from msimg_cli.training.networks.augmentation import augment
-from msimg_cli.training.networks.batches import kept_on_gpu, load_batch, shuffled
+from msimg_cli.training.networks.batches import load_batch, shuffled
 from msimg_cli.training.networks.checkpoint import Progress, TrainingState
-from msimg_cli.training.networks.cuda_graphs import GraphedStep
 from msimg_cli.training.networks.devices import half_precision, place, send
 
 # Parameters. Smaller layers wait for memory, not for multiplications, and gain nothing from 16 bits.
 _LARGE_TRUNK, _LARGE_HEAD = 100_000, 1_000_000
 _MOST_IN_FORWARD_BATCH = 32
-_GPU_VALIDATION_BATCHES = 4  # run as one: without gradients they take no more memory than a step
 
 
 @dataclass(frozen=True)
@@ -40,19 +38,11 @@ class Trainer:
         self.trunk_half = half if parameter_count(network.trunk) > _LARGE_TRUNK else None
         self.head_half = half if parameter_count(network.head) > _LARGE_HEAD else self.trunk_half
         self.forward_batch = min(self.recipe.batch_size, _MOST_IN_FORWARD_BATCH)
-        is_gpu, needs_scaling = device.type == "cuda", self.head_half == torch.float16
-        self._graphed = (
-            GraphedStep(device) if is_gpu and self.recipe.cuda_graph and not needs_scaling else None
-        )
-        self._on_device: dict[int, tuple[Sequence[Any], Tensor | None]] = {}
         learnt = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self._rate = torch.zeros((), device=device)  # a tensor, so that a recorded step sees it change
         self.state = TrainingState(
             network,
-            torch.optim.Adam(
-                learnt, self._rate, weight_decay=self.recipe.weight_decay, fused=True, capturable=is_gpu
-            ),
-            torch.amp.GradScaler(device.type, enabled=needs_scaling),
+            torch.optim.Adam(learnt, weight_decay=self.recipe.weight_decay, fused=True),
+            torch.amp.GradScaler(device.type, enabled=self.head_half == torch.float16),
             Progress(self.recipe.learning_rate),
         )
 
@@ -62,41 +52,29 @@ class Trainer:
         torch.manual_seed(int(random.integers(2**63)))
         return random
 
-    def _batch(self, examples: Examples, rows: np.ndarray) -> Tensor:
-        features, dtype = examples.features, self.trunk_half or torch.float32
-        if id(features) not in self._on_device:
-            self._on_device[id(features)] = features, kept_on_gpu(features, self.device, dtype)
-        kept = self._on_device[id(features)][1]
-        return (
-            load_batch(features, rows, self.device, dtype) if kept is None else kept[send(rows, self.device)]
-        )
-
-    def _logits(self, batch: Tensor) -> Tensor:
+    def _logits(
+        self, examples: Examples, rows: np.ndarray, random: np.random.Generator | None = None
+    ) -> Tensor:
+        """With `random`, images are augmented."""
+        batch = load_batch(examples.features, rows, self.device, self.trunk_half or torch.float32)
+        if random and self.recipe.augment and batch.dim() == 4:
+            augment(batch, random)
         with torch.autocast(self.device.type, self.trunk_half, enabled=self.trunk_half is not None):
             features = self.network.features(batch)
         with torch.autocast(self.device.type, self.head_half, enabled=self.head_half is not None):
             return self.network.head(features).float()
 
-    def _augmented(self, examples: Examples, rows: np.ndarray, random: np.random.Generator) -> Tensor:
-        batch = self._batch(examples, rows)
-        if self.recipe.augment and batch.dim() == 4:
-            augment(batch, random)
-        return batch
-
-    def _learn(self, batch: Tensor, targets: Tensor) -> Tensor:
+    def step(self, examples: Examples, rows: np.ndarray, rate: float, random: np.random.Generator) -> Tensor:
+        """Gives the loss as a tensor: nothing here waits for the device."""
         optimiser, scaler = self.state.optimiser, self.state.scaler
-        loss = cross_entropy(self._logits(batch), targets, self.class_weights)
+        targets = send(examples.targets[rows], self.device)
+        loss = cross_entropy(self._logits(examples, rows, random), targets, self.class_weights)
         scaler.scale(loss).backward()
+        optimiser.param_groups[0]["lr"] = rate
         scaler.step(optimiser)
         scaler.update()
         optimiser.zero_grad()
         return loss.detach()
-
-    def step(self, examples: Examples, rows: np.ndarray, rate: float, random: np.random.Generator) -> Tensor:
-        """Gives the loss as a tensor: nothing here waits for the device."""
-        batch, targets = self._augmented(examples, rows, random), send(examples.targets[rows], self.device)
-        self._rate.fill_(rate)
-        return self._graphed(self._learn, batch, targets) if self._graphed else self._learn(batch, targets)
 
     def run_epoch(self, examples: Examples, rates: tuple[float, float]) -> float:
         """One pass, while the learning rate moves from the first of `rates` to the second. Gives the loss."""
@@ -119,15 +97,14 @@ class Trainer:
         for seen, rows in enumerate(batches[: math.ceil(samples / self.forward_batch)], 1):
             for norm in norms:
                 norm.train().momentum = 1 / seen
-            self._logits(self._augmented(examples, rows, random))
+            self._logits(examples, rows, random)
         self.network.eval()
 
     @torch.inference_mode()
     def validate(self, examples: Examples) -> Json:
         self.network.eval()
-        at_once = self.forward_batch * (_GPU_VALIDATION_BATCHES if self.device.type == "cuda" else 1)
-        batches = np.array_split(examples.rows, math.ceil(len(examples.rows) / at_once))
-        logits = torch.cat([self._logits(self._batch(examples, rows)) for rows in batches])
+        batches = np.array_split(examples.rows, math.ceil(len(examples.rows) / self.forward_batch))
+        logits = torch.cat([self._logits(examples, rows) for rows in batches])
         targets = send(examples.targets[examples.rows], self.device)
         return {
             "validation_loss": float(cross_entropy(logits, targets, self.class_weights)),

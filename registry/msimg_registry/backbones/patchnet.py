@@ -18,7 +18,6 @@ RECIPE = Recipe(
     augment=False,
     min_steps=60,
     fixed_layers=1,
-    cuda_graph=True,
 )
 ROWS, COLUMNS = 16, 32  # a patch is summed down to at most this many cells before the convolution
 FILTERS, TIME_POOL, MZ_POOL = 8, 4, 2

@@ -20,7 +20,6 @@ PAPER_RECIPE = Recipe(
     stop_after=20,
     keep_best="accuracy",
     min_steps=0,
-    cuda_graph=True,
 )
 COMPACT_RECIPE = replace(
     PAPER_RECIPE, batch_size=32, slow_after=5, stop_after=10, keep_best="loss", min_steps=150

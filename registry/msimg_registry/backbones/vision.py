@@ -10,7 +10,7 @@ from torch import nn
 from torchvision import models
 
 from msimg_cli.system.errors import MsimgError
-from msimg_cli.training.network import Network, Recipe
+from msimg_cli.training.network import Network
 
 _DENSENET_LEAST_SIDE = 29  # its last pooling needs two cells to average
 
@@ -37,7 +37,7 @@ def _reshape_kernels(trunk: nn.Module, shape: tuple[int, ...]) -> None:
 def _network(layers: dict[str, nn.Module], head: nn.Module, shape: tuple[int, ...]) -> Network:
     trunk = nn.Sequential(OrderedDict(layers, avgpool=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten()))
     _reshape_kernels(trunk, shape)
-    return Network(trunk, head, Recipe(cuda_graph=True))
+    return Network(trunk, head)
 
 
 def _resnet(model: nn.Module, shape: tuple[int, ...]) -> Network:

@@ -35,7 +35,7 @@ def test_a_step_never_waits_for_the_device():
 
 
 @pytest.mark.parametrize("shape", [(50,), (2, 20, 20)])
-def test_replayed_steps_learn_what_the_cpu_learns(shape):
+def test_steps_learn_what_the_cpu_learns(shape):
     """With two sizes of batch, a falling rate, and validation between the epochs."""
     features = np.random.default_rng(0).random((21, *shape), np.float32)
     examples = Examples(list(features), np.arange(21) % 2, np.arange(21))
@@ -45,9 +45,7 @@ def test_replayed_steps_learn_what_the_cpu_learns(shape):
         channels = shape[0] if len(shape) > 1 else 1
         trunk = nn.Sequential(nn.Conv2d(channels, 3, (1, 3), bias=False), nn.BatchNorm2d(3), nn.Flatten())
         head = nn.Linear(3 * features[0].size // channels // shape[-1] * (shape[-1] - 2), 2)
-        trainer = Trainer(
-            Network(trunk, head, Recipe(augment=False, cuda_graph=True)), np.array([1, 2]), device, 0
-        )
+        trainer = Trainer(Network(trunk, head, Recipe(augment=False)), np.array([1, 2]), device, 0)
         losses = []
         for rate in 1e-3, 1e-3, 1e-4, 1e-5:
             losses.append(trainer.run_epoch(examples, (rate, rate / 2)))
