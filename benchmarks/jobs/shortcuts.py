@@ -35,26 +35,17 @@ def tuning(model: str, data: Path, size: str) -> Row:
     )
 
 
-def network(data: Path, size: str, options: str, rivals: dict[str, tuple[str, str]]) -> Iterator[Row]:
-    """`rivals` gives, for each description, a script and the name of what it goes without."""
+def network(data: Path, size: str, options: str, shortcut: str) -> Row:
     arguments = "train", data, "-o", data.with_name("network"), "--force", "--device", "cpu", *options.split()
     own = msimg(*arguments, threads=1)
-    for description, (rival, name) in rivals.items():
-        plain = script(RIVALS / rival, name, *arguments, threads=1)
-        yield Row(f"`train {options}`", size, own, description, plain, GOAL, "cpu_s")
+    plain = script(RIVALS / "without_shortcut.py", shortcut, *arguments, threads=1)
+    return Row(f"`train {options}`", size, own, f"without {shortcut.replace('-', ' ')}", plain, GOAL, "cpu_s")
 
 
 def network_rows(folder: Path) -> Iterator[Row]:
-    layers = {
-        "with torch's own layers": ("without_shortcut.py", "fused-layers"),
-        "with the allocator as it is": ("without_setting.py", "allocator"),
-    }
-    yield from network(*dataset(folder, 120, 15_000), "--backbone lenet --folds 2 --epochs 12", layers)
-    export = {"exporting each member": ("without_shortcut.py", "shared-export")}
-    yield from network(*dataset(folder, 120, 2000), "--backbone lecun --protocol holdout", export)
+    yield network(*dataset(folder, 120, 15_000), "--backbone lecun --folds 2 --epochs 30", "fused-layers")
     msimg("bin", write_cohort(folder / "raw", Cohort(n_runs=24)), "-o", folder / "runs")
-    fixed = {"pooling the patches in every epoch": ("without_shortcut.py", "fixed-layers")}
-    yield from network(folder / "runs", "24 small runs", "--backbone patchnet --folds 2 --patches 16", fixed)
+    yield network(folder / "runs", "24 small runs", "--backbone patchnet --folds 2", "fixed-layers")
 
 
 def run(folder: Path, large: bool) -> Iterator[Row]:

@@ -4,19 +4,11 @@ import sys
 from dataclasses import replace
 
 from msimg_cli import cli
-from msimg_cli.training.networks import classifier
 from msimg_registry.backbones import norm_pool, patchnet
-
-
-class Forgetful(dict):
-    def __setitem__(self, key, value):
-        pass
-
 
 SHORTCUTS = {
     "fused-layers": (norm_pool, "suits_compiled_loops", lambda *_: False),
     "fixed-layers": (patchnet, "RECIPE", replace(patchnet.RECIPE, fixed_layers=0)),
-    "shared-export": (classifier, "_graphs", Forgetful()),
 }
 
 if __name__ == "__main__":

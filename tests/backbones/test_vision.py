@@ -42,12 +42,9 @@ def test_a_vector_gets_one_dimensional_kernels(name):
 
 
 def test_a_trained_network_and_its_onnx_graph_agree():
-    """The second network takes the graph of the first, and must keep none of its weights."""
     torch.manual_seed(0)
     name, shape = "resnet18", (2, 16, 16)
     features = [random_stack(shape, seed, 0.1) for seed in range(8)]
-    first = NetworkClassifier(plugins.load("backbones", name)(shape, 2, "compact"), name, "compact", shape)
-    assert b"site-packages" not in first.to_onnx()
     network = plugins.load("backbones", name)(shape, 2, "compact")
     trainer = Trainer(network, np.ones(2), torch.device("cpu"), 0)
     examples = Examples(features, np.arange(8) % 2, np.arange(8))
@@ -55,10 +52,10 @@ def test_a_trained_network_and_its_onnx_graph_agree():
     trainer.measure_norms(examples, 8)
     classifier = NetworkClassifier(network, name, "compact", shape)
 
-    expected = classifier.probabilities(features)
+    expected, content = classifier.probabilities(features), classifier.to_onnx()
 
-    assert np.ptp(expected[:, 0]) > 0.01
-    np.testing.assert_allclose(Graph(classifier.to_onnx()).run(features), expected, atol=1e-3)
+    assert np.ptp(expected[:, 0]) > 0.01 and b"site-packages" not in content
+    np.testing.assert_allclose(Graph(content).run(features), expected, atol=1e-3)
 
 
 def test_densenet_names_its_least_size():

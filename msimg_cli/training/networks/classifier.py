@@ -4,11 +4,9 @@ import logging
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 from torch import nn
 
@@ -19,7 +17,6 @@ from msimg_cli.training.networks.devices import CPU
 from msimg_cli.training.networks.weights import as_arrays
 
 _OPSET = 18
-_graphs: dict[tuple[Any, ...], bytes] = {}  # without their weights, by architecture
 
 
 @dataclass(frozen=True)
@@ -48,39 +45,20 @@ class NetworkClassifier:
         return State(settings, as_arrays(self.network.state_dict()))
 
     def to_onnx(self) -> bytes:
-        """An export takes seconds, so the members of an ensemble share one and put their own weights in."""
-        from onnxscript.optimizer import optimize  # slow to import, and most folds export nothing
-
-        module = self._with_softmax(CPU)
-        weights = as_arrays(dict(chain(module.named_parameters(), module.named_buffers())))
-        key = self.backbone, self.shape, repr(module), *(array.shape for array in weights.values())
-        model = onnx.load_from_string(_graphs[key]) if key in _graphs else _exported(module, self.shape)
-        stored = [tensor for tensor in model.graph.initializer if tensor.name in weights]
-        if len(stored) == len(model.graph.initializer):  # else a plugin holds tensors of its own
-            for tensor in stored:
-                tensor.ClearField("raw_data")
-            _graphs[key] = model.SerializeToString()
-        for tensor in stored:
-            tensor.raw_data = weights[tensor.name].tobytes()
-        model = optimize(model)
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+        with warnings.catch_warnings(), torch.no_grad():
+            warnings.simplefilter("ignore")
+            program: Any = torch.onnx.export(
+                self._with_softmax(CPU),
+                (torch.zeros((2, *self.shape)),),  # a batch of one would be taken for a fixed size
+                input_names=["input"],
+                output_names=["probabilities"],
+                dynamic_shapes=({0: "batch"},),
+                opset_version=_OPSET,
+                verbose=False,
+            )
+        model = program.model_proto
         graph = model.graph
         for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
             part.ClearField("metadata_props")  # it holds paths on this machine
         return bytes(model.SerializeToString())
-
-
-def _exported(module: nn.Module, shape: tuple[int, ...]) -> onnx.ModelProto:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")
-        program: Any = torch.onnx.export(
-            module,
-            (torch.zeros((2, *shape)),),  # a batch of one would be taken for a fixed size
-            input_names=["input"],
-            output_names=["probabilities"],
-            dynamic_shapes=({0: "batch"},),
-            opset_version=_OPSET,
-            optimize=False,  # so that weights keep their names
-            verbose=False,
-        )
-    return program.model_proto

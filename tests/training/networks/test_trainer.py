@@ -82,6 +82,6 @@ def test_no_operation_of_a_step_would_make_a_gpu_wait():
     trainer = Trainer(small_network(), np.ones(2), CPU, 0)
     with Watch():
         loss = trainer.step(EXAMPLES, EXAMPLES.rows, 1e-3, np.random.default_rng(0))
-        assert not waiting and {"aten::index_put_", "aten::_fused_adam_.tensor_lr"} <= names
+        assert not waiting and {"aten::index_put_", "aten::_fused_adam_"} <= names
         float(loss)
     assert waiting == {"aten::_local_scalar_dense"}
