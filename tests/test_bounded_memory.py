@@ -67,6 +67,14 @@ def test_the_scans_of_a_file_are_written_in_parts_that_are_found_again(msimg, tm
     assert_array_equal(list(open_dataset(tmp_path / "out")), expected)
 
 
+def test_a_run_that_outgrows_its_room_loses_no_cell(msimg, tmp_path, monkeypatch):
+    monkeypatch.setattr(bin_scans, "_RUN_CELLS", 200)
+    monkeypatch.setattr(blocks, "BLOCK_SCANS", 4)
+    path = write_mzml(tmp_path / "run.mzML", [Scan(MZ, row, n) for n, row in enumerate(HEIGHTS)])
+    msimg("bin", path, "-o", tmp_path / "out", "--as=runs", "--mz=100:140", "--bins=40")
+    assert_array_equal(open_dataset(tmp_path / "out")[0].toarray(), HEIGHTS[:, np.argsort(MZ)])
+
+
 @pytest.mark.parametrize("command", ["train", "transfer --from cumulative --head compact --epochs 2"])
 def test_training_and_its_answers_do_not_depend_on_what_is_held(msimg, tmp_path, little_memory, command):
     table = write_spectra_table(tmp_path / "table.csv", SpectraSet(24, 2, 200, fold_change=1.5))

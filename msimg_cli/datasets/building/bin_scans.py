@@ -12,7 +12,7 @@ from msimg_cli.datasets.building.accumulate import sparse_rows
 from msimg_cli.datasets.building.binned import Binned, Digest, Facts
 from msimg_cli.datasets.building.rebin import each_scan, mz_sums, pooled_points, summed_scans
 from msimg_cli.datasets.inputs.sources import RawFile
-from msimg_cli.datasets.raw_mz import IN_BIN, SUMS
+from msimg_cli.datasets.raw_mz import IN_BIN, SUMS, in_bin_type
 from msimg_cli.datasets.run import scan_period
 from msimg_cli.readers.scans import POLARITY_NAMES, UNKNOWN_POLARITY, Header, Scans
 from msimg_cli.system import limits
@@ -20,6 +20,7 @@ from msimg_cli.system.arrays import Arrays
 from msimg_cli.system.errors import MsimgError
 
 _PART_CELLS = 1 << 22  # of single scans, binned at a time
+_RUN_CELLS = 1 << 23  # room for most runs
 
 
 @dataclass
@@ -178,19 +179,30 @@ def _usual_times(times: np.ndarray) -> np.ndarray:
 
 @np.errstate(over="ignore")
 def _as_run(selection: _Selection, read: Iterable[Scans]) -> Binned:
-    parts = [
-        (*sparse_rows(scans, selection.binning), scans.rt_seconds) for scans, _ in selection.blocks(read)
-    ]
-    if not any(len(part[1]) for part in parts):
+    # One large array takes far fewer page faults than many small ones, and its unused end costs nothing.
+    types = {"columns": np.int32, "values": np.float32, IN_BIN: in_bin_type(selection.binning)}
+    cells: Arrays = {name: np.empty(_RUN_CELLS, dtype) for name, dtype in types.items()}
+    counts, seconds, end = [], [], 0
+    for scans, _ in selection.blocks(read):
+        in_rows, *new = sparse_rows(scans, selection.binning)
+        start, end = end, end + len(selection.finite(new[1]))
+        for name, array in zip(types, new, strict=True):
+            if end > len(cells[name]):
+                full, cells[name] = cells[name], np.empty(2 * end, array.dtype)
+                cells[name][:start] = full[:start]
+                del full
+            cells[name][start:end] = array
+        counts.append(in_rows)
+        seconds.append(scans.rt_seconds)
+    if not end:
         raise selection.refusal(selection.why_empty())
-    kinds = list(zip(*parts, strict=True))
-    del parts  # so that a long run is not held twice
-    counts, columns, values, in_bin, times = (np.concatenate(kinds.pop(0)) for _ in range(5))
-    cells = {"columns": columns, "values": selection.finite(values), IN_BIN: in_bin}
+    is_short = 4 * end < _RUN_CELLS  # then it must not keep all that room
+    cells = {name: array[:end].copy() if is_short else array[:end] for name, array in cells.items()}
+    times = np.concatenate(seconds)
     timed = times[np.isfinite(times)]
     usual = _usual_times(timed)
     return selection.binned(
-        {"offsets": np.append(0, np.cumsum(counts)), **cells, "rt_seconds": times},
+        {"offsets": np.append(0, np.concatenate(counts).cumsum()), **cells, "rt_seconds": times},
         rt_extent_s=[float(timed[usual].min()), float(timed[usual].max())] if len(timed) else [],
         scan_period_s=scan_period(times),
         stray_times=timed[~usual].tolist(),
