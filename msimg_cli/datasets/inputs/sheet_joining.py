@@ -69,8 +69,8 @@ def rows_for(sheet: Facts, ids: Iterable[str]) -> dict[str, Record]:
             names = [*names, *map(file_stem, names)]
         alike = (loosely.get(_as_in_r(name), []) for name in names)
         near = (one[0] for one in alike if len(one) == 1 and one[0] not in exact)
-        name = next((name for name in names if name in wanted), None) or next(near, None)
-        if name is not None and found.setdefault(name, record) is not record:
+        name = next((name for name in names if name in wanted), "") or next(near, "")
+        if name and found.setdefault(name, record) is not record:
             raise MsimgError(f"{record.place} and {found[name].place} both describe {name!r}; keep one")
     return found
 
