@@ -13,7 +13,6 @@ from msimg_cli.evaluation.splits import batch_folds, groups_per_class, k_folds, 
 from msimg_cli.system.console import note, some, warn
 from msimg_cli.system.errors import MsimgError
 
-regrouped = settle
 TEST_FRACTION = 0.2
 _FEWEST_GROUPS_FOR_VALUES = 5
 

@@ -104,7 +104,7 @@ def _of_values(scored: Scored, intervals: Intervals) -> Json:
     }
 
 
-def measure(scored: Scored, seed: int = 0) -> Json:
+def measure(scored: Scored) -> Json:
     """Averages over classes take those that were scored. An undefined figure is None."""
     return (_of_classes if scored.classes else _of_values)(scored, Intervals(scored)) | {
         "n_samples": len({entry.sample.id for entry in scored.entries}),

@@ -140,7 +140,7 @@ def score_table(metrics: Json) -> Table:
         *(
             [title, *(with_interval(own, key) for own in columns.values())]
             for key, title in SCORES.items()
-            if key in scores
+            if scores.get(key) is not None
         ),
     ]
 

@@ -98,3 +98,15 @@ def test_a_few_held_out_samples_of_a_batch_are_corrected_with_the_whole_batch(ms
     dataset = spectra_dataset(tmp_path / "data", np.exp(logs), targets, np.arange(60), batch=batches)
     msimg("train", dataset.path, "-o", tmp_path / "model", "--correct", "centre", "--budget", 1)
     assert metrics_in(tmp_path / "model")["balanced_accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("correct", ["none", "qc", "centre", "auto"])
+def test_no_correction_makes_random_labels_predictable(msimg, tmp_path, correct):
+    rng, batches, subjects = np.random.default_rng(0), np.arange(240) // 60, np.arange(240) // 2
+    logs = rng.normal(5, 0.5, (4, 30))[batches] + rng.normal(0, 0.3, (120, 30))[subjects]
+    labels = np.where(subjects % 10 == 0, "QC", rng.choice(["a", "b"], 120)[subjects])
+    matrix = np.exp(logs + rng.normal(0, 0.02, logs.shape))
+    dataset = spectra_dataset(tmp_path / "data", matrix, labels, subjects, batch=batches)
+    msimg("train", dataset.path, "-o", tmp_path / "model", "--correct", correct, "--budget", 1, "--folds", 2)
+    metrics = metrics_in(tmp_path / "model")
+    assert max(metrics["balanced_accuracy"], metrics["batches_left_out"]["balanced_accuracy"]) < 0.63

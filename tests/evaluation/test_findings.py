@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from builders.studies import metrics_in, peak_table
+from msimg_cli.evaluation.findings import _chance
 from msimg_cli.simulation.cohort import Cohort, write_cohort
 
 TINY = Cohort(n_runs=20, n_scans=60, mz_max=130, n_compounds=20, noise_points=5, n_markers=2)
@@ -60,6 +61,15 @@ def test_noise_cannot_be_told_from_chance(findings, tmp_path):
     (by_shuffles,) = findings(noise, "--permutations", 20, "--folds", 2)
     p_value = metrics_in(tmp_path / "model")["permutation"]["p_value"]
     assert p_value > 0.05 and f"p = {p_value:.2g}" in by_shuffles["message"]
+
+
+def test_chance_is_judged_by_the_score_that_leads():
+    def scores(low):
+        return {"balanced_accuracy": 0.7, "chance": 0.5, "intervals": {"balanced_accuracy": [low, 0.9]}}
+
+    assert not _chance(scores(0.4) | {"batches_left_out": scores(0.6) | {"has_own_folds": True}}, True)
+    (found,) = _chance(scores(0.6) | {"batches_left_out": scores(0.4) | {"has_own_folds": True}}, True)
+    assert found["message"].startswith("With batches left out")
 
 
 def test_small_classes_are_named(findings, tmp_path):

@@ -66,6 +66,28 @@ def test_the_figures_are_those_of_the_calibrated_model(tmp_path, protocol):
     assert loud["log_loss"] == pytest.approx(fair["log_loss"], abs=0.01) and loud["calibration_error"] < 0.07
 
 
+def test_under_holdout_each_fold_model_is_calibrated_before_they_are_averaged(tmp_path):
+    class Uneven(Reader):
+        def fit(self, task):
+            return Reader(2 + 6 * (task.seed % 2))
+
+    dataset = two_classes(tmp_path / "data", 400)
+    evaluation, _ = evaluated(dataset, Uneven(), protocol="holdout", folds=2)
+    log_odds = np.array([dataset[entry.row][0] for entry in evaluation.scored.entries])
+    alone = [1 / (1 + np.exp(-x * log_odds / evaluation.calibration.temperature)) for x in (2, 8)]
+    assert evaluation.scored.probabilities[:, 1] == pytest.approx(np.mean(alone, axis=0), abs=1e-4)
+
+
+@pytest.mark.parametrize(("sizes", "most"), [([200, 200], 1), ([195, 195, 10], 1), ([100] * 4, 2)])
+def test_a_learner_that_allows_for_new_batches_is_not_softened_twice(tmp_path, sizes, most):
+    class Tuned(Reader):
+        tunes_confidence = True
+
+    dataset = two_classes(tmp_path / "data", 400, batch=np.arange(len(sizes)).repeat(sizes))
+    assert evaluated(dataset, Tuned(5))[0].calibration.temperature == most
+    assert evaluated(dataset, Reader(5))[0].calibration.temperature > 3
+
+
 def test_a_folds_own_labels_do_not_calibrate_it(tmp_path):
     """Under holdout, the test part's labels are turned round. Its probabilities must not move."""
     split = np.where(np.arange(200) < 50, "test", "train")

@@ -22,6 +22,8 @@ class Spy:
     name = "spy"
     folds: list = field(default_factory=list)
     details: dict = field(default_factory=dict)
+    shown: list = field(default_factory=list)
+    members = ()
 
     def check(self, dataset):
         pass
@@ -36,6 +38,7 @@ class Spy:
 
     def probabilities(self, dataset, among):
         self.folds[-1]["scored"] = numbers(dataset)
+        self.shown.append((set(numbers(dataset)), set(numbers(among))))
         return np.eye(self.n_classes)[[0] * len(dataset)]
 
 
@@ -77,6 +80,16 @@ def test_a_split_column_makes_holdout_the_default(tmp_path):
     folds, evaluation = watched(study(tmp_path, split=["train"] * 48 + ["test"] * 12))
     assert evaluation.protocol == "holdout" and all(fold["scored"] == list(range(48, 60)) for fold in folds)
     assert evaluation.trained_on.size == 48
+
+
+def test_the_test_part_helps_to_correct_no_other_sample(tmp_path):
+    dataset = study(tmp_path, split=["train"] * 48 + ["test"] * 12, batch=GROUPS // 3 % 3)
+    spy, test = Spy(), set(range(48, 60))
+    evaluate(dataset, spy, Plan(positive="a", sensitivity=0.9), tmp_path / "work")
+    assert all(
+        among == test if scored == test else among > scored and not among & test
+        for scored, among in spy.shown
+    )
 
 
 def test_a_split_column_that_cuts_a_group_is_refused(tmp_path):

@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from msimg_cli.models.calibration import UNCERTAIN_BELOW, decide, fit_margin, fit_temperature, soften
+from msimg_cli.models.calibration import (
+    UNCERTAIN_BELOW,
+    decide,
+    fit_margin,
+    fit_temperature,
+    ok_threshold,
+    soften,
+)
 
 
 def test_softening_takes_a_root_of_the_odds():
@@ -40,6 +47,10 @@ def test_under_a_threshold_the_others_are_called_by_their_own_probabilities():
     said, threshold = np.array([[0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]), {"positive": "c", "probability": 0.2}
     assert decide(said, "abc", threshold).tolist() == [2, 2]
     assert decide(said, "abc", threshold | {"probability": 0.8}).tolist() == [0, 1]
+
+
+def test_a_weaker_model_needs_more_confidence_for_ok():
+    assert [ok_threshold(score) for score in (1, 0.75, 0.68, 0.5)] == [0.75, 0.75, 0.82, 0.9]
 
 
 def test_a_margin_counts_each_group_once():
