@@ -130,9 +130,8 @@ def _decision(rates: Json, positive: str, probability: float | None, plan: Plan)
     decision = {"positive": positive, "probability": probability, **{name: rates[name] for name in names}}
     decision["asked"] = {name: getattr(plan, name) for name in names if getattr(plan, name)}
     if plan.prevalence and len(intervals) == 2:
-        low, high = (
-            _predictive_values(*ends, plan.prevalence) for ends in zip(*intervals.values(), strict=True)
-        )
+        ends = zip(intervals["sensitivity"], intervals["specificity"], strict=True)
+        low, high = (_predictive_values(found, cleared, plan.prevalence) for found, cleared in ends)
         decision |= {"prevalence": plan.prevalence}
         decision |= _predictive_values(rates["sensitivity"], rates["specificity"], plan.prevalence)
         intervals |= {name: [low[name] or 0.0, high[name]] for name in low}

@@ -11,7 +11,7 @@ from msimg_cli.system.csv_files import from_text_cell, write_csv
 
 
 def write_predictions(path: Path, scored: Scored) -> None:
-    if scored.classes:
+    if scored.bounds is None:
         header = ["label", "confidence", *(f"p_{name}" for name in scored.classes)]
         confidence = scored.probabilities[np.arange(len(scored.calls)), scored.calls]
         texts = [

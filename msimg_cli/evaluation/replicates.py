@@ -84,12 +84,12 @@ class _Search:
     def divide_classes(self, subjects: np.ndarray) -> bool:
         """`case_1`, `case_2` and `WT_rep1`, `WT_rep2` only count the samples of a class."""
         firsts = np.unique(subjects, return_index=True)[1]
-        return np.count_nonzero(np.bincount(self.strata[firsts]) > 1) >= min(2, self.strata.max() + 1)
+        return bool(np.count_nonzero(np.bincount(self.strata[firsts]) > 1) >= min(2, self.strata.max() + 1))
 
     def share_targets(self, subjects: np.ndarray) -> bool:
         sizes = np.bincount(subjects)
         n_targets = np.bincount(np.unique(subjects * len(subjects) + self.targets) // len(subjects))
-        return np.count_nonzero(sizes > 1) > 2 and np.mean(n_targets[sizes > 1] == 1) >= 0.9
+        return bool(np.count_nonzero(sizes > 1) > 2 and np.mean(n_targets[sizes > 1] == 1) >= 0.9)
 
     def are_alike(self, subjects: np.ndarray, names: Sequence[str]) -> bool:
         """Whether namesakes are more alike than others of their class, once batches are allowed for."""

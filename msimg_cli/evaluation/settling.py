@@ -86,10 +86,6 @@ def _with_values(dataset: Settled, target: str) -> Settled:
                 f"{dataset.path}: {column} of {entry.sample.id} is {cell!r}; write a number or nothing"
             )
         entries.append(replace(entry, sample=replace(entry.sample, label="", value=value)))
-    if len({entry.sample.value for entry in entries}) < 2:
-        raise MsimgError(
-            f"{dataset.path}: every sample has the same {column}, so there is nothing to predict"
-        )
     if lacking:
         note(f"left out, as they have no {column}: {some(lacking)}")
     return replace(dataset, entries=entries, target=column)
@@ -188,6 +184,8 @@ def settle(dataset: Dataset, plan: Plan) -> Settled:
     if plan.target:
         study = _with_values(study, plan.target)
     if plan.protocol != "external":
+        if plan.target and len({entry.sample.value for entry in study.entries}) < 2:
+            raise MsimgError(f"{dataset.path}: every sample has the same {study.target}; nothing to predict")
         training = study.subset(np.flatnonzero(study.study.splits != "test"))
         study = study.on_axes(shared_axes(training if len(training) else study))
     study = _with_groups(study, plan, [*subjects, "group"])

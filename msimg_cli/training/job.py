@@ -71,7 +71,7 @@ def _assess(folder: Path, job: Job, evaluation: Evaluation) -> Json:
 def _for_prediction(evaluation: Evaluation, metrics: Json) -> Json:
     """What `predict` must know of how the model scored, and of how it is to answer."""
     calibration, scores = evaluation.calibration, headline(metrics)
-    facts = {
+    facts: Json = {
         "findings": list(dict.fromkeys(finding["kind"] for finding in metrics["findings"])),
         "held_out": {key: scores[key] for key in (main_score(scores), "chance")}
         | {"batches_left_out": "batches_left_out" in metrics},

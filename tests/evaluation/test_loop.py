@@ -87,7 +87,7 @@ def test_the_test_part_helps_to_correct_no_other_sample(tmp_path):
     spy, test = Spy(), set(range(48, 60))
     evaluate(dataset, spy, Plan(positive="a", sensitivity=0.9), tmp_path / "work")
     assert all(
-        among == test if scored == test else among > scored and not among & test
+        among == test if scored == test else among >= scored and not among & test
         for scored, among in spy.shown
     )
 

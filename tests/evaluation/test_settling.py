@@ -8,6 +8,7 @@ import pytest
 
 from builders.datasets import spectra_dataset
 from builders.studies import metrics_in, peak_table, rows_of
+from msimg_cli import train
 from msimg_cli.evaluation.result import Plan
 from msimg_cli.evaluation.settling import settle
 from msimg_cli.evaluation.subjects import of_training_subjects, write_subjects
@@ -95,3 +96,14 @@ def test_training_subjects_are_known_again_by_any_of_their_names(tmp_path):
         assert known(training, Plan(group_by="tube"), cohort) == [True, False]
     training = renamed(training, [f"{name}_rep{n % 3}" for n, name in enumerate(PATIENTS)])
     assert known(training, Plan(), renamed(cohort, ["P98_rep1", "P2_rep9"])) == [False, True]
+
+
+def test_one_section_is_scored_on_blocks_and_said_to_be(tmp_path, monkeypatch):
+    monkeypatch.setenv("MSIMG_NO_REPORT", "1")
+    y, x = np.divmod(np.arange(900), 30)
+    dataset = peak_table(tmp_path / "data", np.where(x < 15, "tumour", "stroma"), groups=["section"] * 900)
+    pixels = [replace(entry, pixel=(int(x[entry.row]), int(y[entry.row]))) for entry in dataset.entries]
+    metrics = train(replace(dataset, entries=pixels), tmp_path / "model", budget=1)
+    assert [finding["kind"] for finding in metrics["findings"]] == ["one-section"]
+    folds = {int(row["sample"][1:]): row["fold"] for row in rows_of(tmp_path / "model" / "predictions.csv")}
+    assert all(folds.get(at + step, fold) == fold for at, fold in folds.items() for step in (1, 29, 30, 31))
