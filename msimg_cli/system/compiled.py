@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import overload
 
 F = TypeVar("F", bound=Callable[..., Any])
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy"}
 
 
 def compiled(function: F) -> F:

@@ -1,6 +1,7 @@
 """numba's cache only saves time: whatever has happened to it, the answer is the same."""
 
 import runpy
+import shutil
 
 import numba
 import pytest
@@ -48,6 +49,13 @@ def test_a_cache_that_can_be_neither_read_nor_written_is_done_without(start, tmp
     path.unlink()
     path.mkdir()  # permissions would not stop root
     assert start()[1]
+
+
+def test_an_installation_with_no_folder_for_a_cache_works(start, tmp_path, monkeypatch):
+    shutil.rmtree(tmp_path / "__pycache__")
+    (tmp_path / "__pycache__").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "__pycache__"))
+    assert start()[1] and start()[1]
 
 
 def test_a_functions_own_failure_leaves_the_cache_alone(start):

@@ -63,7 +63,7 @@ class Sheets:
     def _read(self, sheet: Path) -> list[list[Sample]]:
         """Its samples, with their files looked for beside it, and again in the watched folder."""
         file = _as_sheet(sheet)
-        facts = file and read_facts(file, [])
+        facts = read_facts(file, []) if file else None
         if facts is None or facts.file_column is None:
             raise MsimgError(f"{sheet}: no such sample sheet, or it has no `file` column; check it")
         with naming(sheet):
