@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class BatchCorrection(Step):
         offsets = {name: residuals[own].mean(axis=0) for name, own in batches.items()}
         for name, own in batches.items():
             residuals[own] -= offsets[name]
-        variance, effects = floored(residuals.std(axis=0), 0.1) ** 2, dict(step.effects)
+        variance, effects = floored(residuals.std(axis=0), 0.1) ** 2 + 1e-6 * variance, dict(step.effects)
         mean = samples.mean(axis=0)
         for name, own in batches.items() if centres else ():
             offset = shrunk(offsets[name], variance / len(np.unique(study.groups[own])))
@@ -88,7 +89,7 @@ class BatchCorrection(Step):
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> "BatchCorrection":
-        arrays = dict(state.arrays)
+        arrays: dict[str, Any] = dict(state.arrays)
         mix = {name.removeprefix(_MIX): arrays.pop(name) for name in state.arrays if name.startswith(_MIX)}
         return cls(**arrays, **state.settings, mix=ClassMix(**mix) if mix else None, effects={})
 

@@ -14,7 +14,7 @@ from msimg_cli.training.auto.classifier import Coding, targets_of
 from msimg_cli.training.losses import balanced_log_loss, balanced_weights
 
 FOLDS, MOST_SAMPLES, MOST_MEMBERS = 5, 1000, 4
-_FOLDS_OF_MANY = 3
+_FOLDS_OF_MANY, _MANY_IN_BATCHES = 3, 200  # a study with batches is fitted twice as often
 NEARLY_PERFECT = 0.99  # an inner score that leaves nothing to gain
 _TEMPERING = 4  # inner losses are noisy, and chosen for being low: they count as a quarter of the evidence
 _LEAST_WEIGHT = 0.1  # of the best candidate's
@@ -30,10 +30,11 @@ class InnerFolds:
     @classmethod
     def of(cls, task: Task) -> "InnerFolds":
         samples = thinned(task.training, MOST_SAMPLES, task.seed)
-        n_folds = FOLDS if samples is task.training else _FOLDS_OF_MANY
+        are_many = samples is not task.training or (task.new_batches and len(samples) >= _MANY_IN_BATCHES)
+        n_folds = _FOLDS_OF_MANY if are_many else FOLDS
         splits = inner_folds(samples.study, n_folds, task.seed, task.new_batches)
-        if len(splits) > FOLDS + 1:  # batches crossed with subjects, of which half the folds will do
-            splits = splits[::2]
+        if len(splits) > FOLDS + 1:  # batches crossed with subjects, of which the diagonal holds each once
+            splits = splits[:: (len(splits) - 1) // 2]
         return cls(samples, targets_of(samples, task.classes), len(task.classes), splits)
 
     @cached_property

@@ -27,6 +27,7 @@ from msimg_cli.training.pretrained.learner import FewShotLearner, kind_of
 # Values in a dataset of spectra. Fewer do not repay starting processes; more would fill memory in each.
 _WORTH_PROCESSES = range(100_000, 50_000_000)
 _ENOUGH_TO_STOP = 600  # held-out samples: if one view gets nearly all of them right, no other is tried
+_FEW_SHOT = "pretrained few-shot learner"
 _FEW_SHOT_SHARES = (4, 8, 16, 32), (0.8, 0.6, 0.4, 0.2)  # samples a class, and the share at each
 
 
@@ -44,7 +45,8 @@ def _few_shot_share(samples: Dataset, n_classes: int) -> float:
 def _few_shot_members(task: Task, share: float) -> Iterator[Member]:
     """They store no trunk, since the blend is no source for `transfer`."""
     for one in FewShotLearner().fit(task).members:
-        yield Member(one.preparation, replace(cast(Any, one.classifier), stored=State), share * one.share)
+        classifier = replace(cast(Any, one.classifier), stored=lambda: State({"name": _FEW_SHOT}))
+        yield Member(one.preparation, classifier, share * one.share)
 
 
 def _by_view(candidates: Sequence[Candidate]) -> dict[View, list[Candidate]]:
@@ -147,7 +149,7 @@ class AutoLearner:
         best = max(listed, key=lambda one: one["share"])["name"]
         if few_shot:
             members += _few_shot_members(task, few_shot)
-            listed.append({"name": "pretrained few-shot learner", "score": None, "share": few_shot})
+            listed.append({"name": _FEW_SHOT, "score": None, "share": few_shot})
 
         blend = f", blended with {len(members) - 1} more" if len(members) > 1 else ""
         corrected = f"; batch correction: {correction.name}" if correction != Correction() else ""

@@ -33,6 +33,8 @@ class Relevance:
         offsets = means - counts.sum(axis=0) / n_samples @ means
         between = np.einsum("ij,ij->j", offsets, counts @ offsets).clip(0) / (len(counts) - 1)
         spread = floored(np.sqrt(squares.clip(0) / max(1, n_samples - len(counts))), 0.15)
+        # Classes of one sample each have no spread but rounding errors.
+        spread = np.maximum(spread, 1e-3 * np.sqrt(between.mean()))
         return cls(np.sqrt(between) / spread, spread)
 
     def best(self, count: int) -> np.ndarray:

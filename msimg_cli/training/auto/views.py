@@ -32,7 +32,7 @@ class Vectors:
         blocks = prepared_blocks(preparation, dataset)
         first = next(blocks)
         self.pooling = Pooling(tuple(first[0].shape))
-        self._blocks, waiting = array_cache.ArrayCache(), []
+        self._blocks, waiting = array_cache.ArrayCache(), list[np.ndarray]()
         for block in map(self.pooling.apply, chain([first], blocks)):
             if len(waiting) * block.size >= _BLOCK_CELLS:
                 self._blocks.append(np.concatenate(waiting))

@@ -38,12 +38,13 @@ class LogRatios:
             sums += _log_sizes(block.samples).sum(axis=0)
             counts += (block.samples != 0).sum(axis=0)
             n_positive += (block.samples > 0).sum(axis=0)
-        arrays = np.exp(sums / counts.clip(1)), np.where(n_positive == len(training), _LONG_STRETCH, _STRETCH)
-        return cls(*np.array(arrays, np.float32), options.extra.get("normalise", True))
+        typical = np.exp(sums / counts.clip(1)).astype(np.float32)
+        stretch = np.where(n_positive == len(training), _LONG_STRETCH, _STRETCH).astype(np.float32)
+        return cls(typical, stretch, options.extra.get("normalise", True))
 
     @classmethod
     def restore(cls, state: State, binning: Binning) -> Self:
-        return cls(**state.arrays, **state.settings)
+        return cls(state.arrays["typical"], state.arrays["stretch"], **state.settings)
 
     def state(self) -> State:
         return State({"normalise": self.normalise}, {"typical": self.typical, "stretch": self.stretch})

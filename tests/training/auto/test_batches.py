@@ -115,3 +115,9 @@ def test_five_samples_a_class_adapt_a_model_to_a_far_batch_and_a_new_class(tmp_p
         before.append(accuracy(fit, rest))
         after.append(accuracy(adapted(fit, labelled, classes), rest))
     assert np.mean(before) < 0.9 < np.mean(after)
+
+
+@pytest.mark.parametrize("mixes", [[[0, 1]], [[0, 1] * 2], [[0, 1]] * 2, [[0], [1], [0, 1]]])
+def test_a_handful_of_samples_can_be_centred(tmp_path, mixes):
+    lab = Lab(effect=8, offsets=0.5)
+    assert accuracy(trained(lab.plates(mixes), tmp_path, "centre"), lab.plates([[0, 1] * 4])) == 1
