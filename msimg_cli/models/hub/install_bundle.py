@@ -41,17 +41,8 @@ def main() -> None:
     venv.create(target, with_pip=True)
     programs, model = target / ("Scripts" if os.name == "nt" else "bin"), target / "model"
     wheels = sorted((BUNDLE / "wheels").glob("*.whl"))
-    run(
-        programs / "python",
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--no-index",
-        "--no-deps",
-        "--force-reinstall",
-        *wheels,
-    )
+    offline = "--no-index", "--no-deps", "--force-reinstall"
+    run(programs / "python", "-m", "pip", "install", "--quiet", *offline, *wheels)
     run(programs / "msimg", "zoo", "pull", BUNDLE / "model", "-o", model, "--force")
     run(programs / "msimg", "predict", model, "-")  # with no input, this only loads the model
     print(f'Installed. Next: "{programs / "msimg"}" predict "{model}" --watch FOLDER -o results.csv')

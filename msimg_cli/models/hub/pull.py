@@ -8,7 +8,7 @@ from pathlib import Path
 from msimg_cli.models.config_checks import SEAL, sealed
 from msimg_cli.models.hub import client
 from msimg_cli.models.hub.address import Address
-from msimg_cli.models.model import CARD, CONFIG, METRICS, MODEL_FOLDER, Model, sha256
+from msimg_cli.models.model import CARD, CONFIG, METRICS, MODEL_FOLDER, SUBJECTS, Model, sha256
 from msimg_cli.system import console
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.outputs import output_folder
@@ -96,6 +96,8 @@ def checked_files(folder: Path) -> dict[str, Path]:
 def copy_model(folder: Path, target: Path, force: bool) -> None:
     """Copy contents, where the cache has links, so that the folder can be carried to another machine."""
     sources = checked_files(folder)
+    if (folder / SUBJECTS).is_file():  # or `evaluate` would score the copy on its own training subjects
+        sources[SUBJECTS] = folder / SUBJECTS
     with output_folder(target, MODEL_FOLDER, force, job=sha256(folder / CONFIG)) as draft:
         for name, source in sources.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)

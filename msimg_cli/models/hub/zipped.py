@@ -7,13 +7,13 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from msimg_cli.models.model import CARD, CONFIG, METRICS, Model
+from msimg_cli.models.model import CONFIG, MODEL_FOLDER, Model
 from msimg_cli.system import limits
 from msimg_cli.system.errors import MsimgError
 
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
-    """Only the files that config.json names, which `Model.open` has checked to lie inside the folder."""
+    """Only a model's own files. `Model.open` checks that those in config.json lie inside the folder."""
     entries = {PurePosixPath(entry.filename.replace("\\", "/")): entry for entry in archive.infolist()}
     configs = [name for name in entries if name.name == CONFIG]
     tops = [name.parent for name in configs if len(name.parts) == min(len(one.parts) for one in configs)]
@@ -25,12 +25,12 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
         )
 
     def copy(name: str) -> None:
-        if entry := entries.get(tops[0] / name):
+        if (entry := entries.get(tops[0] / name)) and not entry.filename.endswith(("/", "\\")):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with archive.open(entry) as source, (folder / name).open("wb") as target:
                 shutil.copyfileobj(source, target)
 
-    for name in CONFIG, CARD, METRICS:
+    for name in MODEL_FOLDER.entries:
         copy(name)
     model = Model.open(folder)
     for name in model.config["files"]:

@@ -134,9 +134,8 @@ class Ledger:
         present = self._files_in(output, written.decode("utf-8-sig")) if written else Counter()
         expected: list[tuple[str, str]] = []
         for line in journal.splitlines():
-            with suppress(
-                ValueError, TypeError, LookupError
-            ):  # its rows still count, and it is answered anew
+            # The file of a damaged line is answered anew, and its rows in the output still count.
+            with suppress(ValueError, TypeError, LookupError):
                 self._replay(json.loads(line), expected)
         missing = []
         for file, row in expected:

@@ -2,7 +2,9 @@ import zipfile
 
 import pytest
 
+from builders.models import column, rows_in
 from builders.processes import contents
+from msimg_cli.system.csv_files import write_csv
 
 
 def zipped(path, files):
@@ -15,10 +17,27 @@ def zipped(path, files):
 @pytest.mark.parametrize(("top", "slash"), [("", "/"), ("mon modèle/", "/"), ("a\\model\\", "\\")])
 def test_a_zipped_model_answers_as_its_folder_does(msimg, model, study, tmp_path, top, slash):
     files = {top + name.replace("/", slash): content for name, content in contents(model).items()}
-    path = zipped(tmp_path / "m.ZIP", {"__MACOSX/._config.json": b"", "../stray": b"", **files})
+    path = zipped(
+        tmp_path / "m.ZIP",
+        {"__MACOSX/._config.json": b"", "../stray": b"", f"{top}members{slash}": b"", **files},
+    )
     assert msimg("predict", path, study.table).out == msimg("predict", model, study.table).out
     msimg("zoo", "pull", path, "-o", tmp_path / "unzipped")
     assert contents(tmp_path / "unzipped").items() <= contents(model).items()
+
+
+def test_a_zipped_or_copied_model_still_knows_its_training_subjects(msimg, model, study, tmp_path):
+    rows = [
+        [f"new{n}", ("ill", "well")[n % 2], f"secret-patient-{n}", *(row + row[::-1] / 5)]
+        for n, row in enumerate(study.spectra)
+    ]
+    write_csv(tmp_path / "new.csv", [["sample", "label", "group", *range(100, 140)], *rows])
+    path = zipped(tmp_path / "m.zip", contents(model))
+    msimg("zoo", "pull", path, "-o", tmp_path / "copy")
+    for source in path, tmp_path / "copy":
+        msimg("evaluate", source, tmp_path / "new.csv", "-o", tmp_path / "scores", "--force")
+        scored = rows_in((tmp_path / "scores/predictions.csv").read_text())
+        assert column(scored, "sample") == [f"new{n}" for n in range(12, 24)]
 
 
 def test_a_bad_zip_file_is_named_with_its_fault(msimg, model, study, tmp_path):
