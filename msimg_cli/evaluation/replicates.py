@@ -69,7 +69,7 @@ def _centred(vectors: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 def _conditions(names: Sequence[str], strata: np.ndarray) -> np.ndarray:
     """Number the names by the words that several classes have: `WT_male` and `KO_male` name no subjects."""
-    words = [[word for word in re.findall(_WORD, name) if not word.isdigit()] for name in names]
+    words = [[word for word in re.findall(_WORD, name) if word.isalpha()] for name in names]
     pairs = {(word, stratum) for own, stratum in zip(words, strata, strict=True) for word in own}
     n_classes = Counter(word for word, _ in pairs)
     return _numbered([tuple(word for word in own if n_classes[word] > 1) for own in words])

@@ -89,6 +89,7 @@ def test_samples_that_share_a_day_are_no_replicates(tmp_path):
     [
         ("spectra/prostate-peaks.csv.gz", True),
         ("spectra/bacteria-isolates.csv.gz", True),
+        ("spectra/bacteria-species.csv.gz", True),
         ("spectra/ovarian.csv.gz", False),
         ("spectra/plant-pos.csv.gz", False),
         ("runs/faahko/samples.csv", False),
