@@ -48,14 +48,23 @@ def _inputs(ensemble: Ensemble, block: Block) -> list[Any]:
     return [chain.transform_block(block, until=first_batch_step(chain)) for chain in ensemble.preparations]
 
 
+def _differ(one: np.ndarray, other: np.ndarray, floor: float) -> np.ndarray:
+    return ~np.isclose(one, other, rtol=1e-2, atol=floor).reshape(len(one), -1).all(axis=1)
+
+
 def _depend_on_strength(ensemble: Ensemble, block: Block) -> np.ndarray:
-    """Min-max scaling clips a spectrum that is too strong. Most representations divide by its level."""
+    """Min-max scaling clips a spectrum that is too strong. Most members divide by its level somewhere."""
     depends = np.zeros(len(block), bool)
     if isinstance(block.samples, np.ndarray):
         filled = np.nan_to_num(block.samples)
-        plain, weaker = (_inputs(ensemble, Block(filled / n, block.study)) for n in (1, 1024))
-        for pair in zip(plain, weaker, strict=True):
-            depends |= ~np.isclose(*pair, rtol=1e-3, atol=1e-4).reshape(len(block), -1).all(axis=1)
+        plain, *scaled = (
+            ensemble.for_members(_inputs(ensemble, Block(filled * factor, block.study)))
+            for factor in (1, 1 / 256, 256)
+        )
+        for others in scaled:
+            for member, own, other in zip(ensemble.members, plain, others, strict=True):
+                if (changed := _differ(own, other, 1e-4)).any():
+                    depends |= changed & _differ(member.graph.run(own), member.graph.run(other), 1e-30)
     return depends
 
 

@@ -55,3 +55,11 @@ def test_predict_corrects_a_drift_and_names_one_that_is_too_large(tmp_path):
     assert np.median([one.mz_shift_ppm for one in answers]) == pytest.approx(1000, abs=100)
     far = model.predict_spectrum(study.mz * 1.005, new[0])
     assert far.status == "outlier" and far.reason in [f"mass axis {n} ppm off" for n in (4900, 5000, 5100)]
+
+
+def test_the_default_model_of_a_small_study_does_not_mind_the_gain(msimg, tmp_path):
+    study = SpectraSet(n_spectra=18, n_points=400, n_peaks=24, fold_change=6, variation=0.15)
+    msimg("bin", write_spectra_table(tmp_path / "table.csv", study), "-o", tmp_path / "dataset")
+    msimg("train", tmp_path / "dataset", "-o", tmp_path / "model", "--folds", 2)
+    model, spectrum = load_model(tmp_path / "model"), simulate_spectrum(study, 0)
+    assert [model.predict_spectrum(study.mz, gain * spectrum).status for gain in (1 / 8, 30)] == ["ok", "ok"]
