@@ -22,7 +22,7 @@ from msimg_cli.prediction.watch.acquisitions import Acquisition, acquisitions, l
 from msimg_cli.prediction.watch.converter import Converter
 from msimg_cli.prediction.watch.groups import Groups, Sheets
 from msimg_cli.prediction.watch.ledger import Answer, Ledger, is_watched_output
-from msimg_cli.prediction.watch.writers import being_written
+from msimg_cli.prediction.watch.writers import Writers
 from msimg_cli.readers.choose import is_vendor
 from msimg_cli.reports.page import Page
 from msimg_cli.reports.page_plots import thumbnail
@@ -122,13 +122,13 @@ class Watcher:
         start = self._clock()
         new = [one for one in self._found() if not self._ledger.has(str(one.path), one.version)]
         now = self._clock()
-        earlier, self._waiting = self._waiting, {}
+        earlier, self._waiting, writers = self._waiting, {}, Writers()
         for acquisition in new:
             waiting = earlier.get(acquisition.path)
             if waiting is None or waiting.version != acquisition.version:
                 waiting = _Waiting(acquisition.version, now)
             self._waiting[acquisition.path] = waiting
-            self._consider(acquisition, waiting, now - waiting.since)
+            self._consider(acquisition, waiting, now - waiting.since, writers)
         if self._settings.by_group and self._groups_are_stale:
             self._write(
                 self._groups.due({path: one.predictions for path, one in self._ledger.answers.items()})
@@ -136,13 +136,15 @@ class Watcher:
             self._groups_are_stale = False
         return now - start
 
-    def _consider(self, acquisition: Acquisition, waiting: _Waiting, quiet_s: float) -> None:
+    def _consider(
+        self, acquisition: Acquisition, waiting: _Waiting, quiet_s: float, writers: Writers
+    ) -> None:
         """A failure may be a writer's pause, so it stands only when a second try, much later, fails too."""
         settle_s = self._settings.settle_s
         proves_itself = acquisition.has_end_mark and not self._settings.converter and not waiting.tried
         needed_s = 2 * settle_s if waiting.tried else min(settle_s, _POLL_S) if proves_itself else settle_s
         may_be_open = proves_itself and not is_vendor(acquisition.path)  # never disturb the vendor's software
-        if quiet_s < needed_s or (not may_be_open and being_written(acquisition.files)):
+        if quiet_s < needed_s or (not may_be_open and writers.hold(acquisition.files)):
             return
         predictions = self._answer(acquisition)
         try:

@@ -3,25 +3,30 @@
 import os
 import stat
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-if sys.platform == "win32":
-    from msimg_cli.system.windows import is_open_for_writing
 
-    def being_written(files: Sequence[Path]) -> bool:
-        return any(map(is_open_for_writing, files))
+class Writers:
+    """For one look at a folder. On macOS it knows of none."""
 
-else:
-
-    def being_written(files: Sequence[Path]) -> bool:
-        """Linux lists the open files of this user's programs. Elsewhere the answer is always no."""
-        names = {os.path.realpath(file) for file in files}
+    @cached_property
+    def _open_files(self) -> set[str]:
+        """Linux lists those of this user's programs, which takes longer than answering a file."""
+        names = set()
         for descriptors in Path("/proc").glob("[0-9]*/fd"):
             with suppress(OSError):  # another user's process, or one that has just ended
                 for link in descriptors.iterdir():
                     with suppress(OSError):
-                        if link.lstat().st_mode & stat.S_IWUSR and str(link.readlink()) in names:
-                            return True
-        return False
+                        if link.lstat().st_mode & stat.S_IWUSR:
+                            names.add(str(link.readlink()))
+        return names
+
+    def hold(self, files: Iterable[Path]) -> bool:
+        if sys.platform == "win32":
+            from msimg_cli.system.windows import is_open_for_writing
+
+            return any(map(is_open_for_writing, files))
+        return not self._open_files.isdisjoint(map(os.path.realpath, files))
