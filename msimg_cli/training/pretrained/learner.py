@@ -29,9 +29,9 @@ def bundled_trunk() -> Trunk:
 
 
 def kind_of(dataset: Dataset) -> str:
-    """The weights that suit it: "spectra" if adjacent columns belong together, else "tables"."""
+    """The weights that suit it: "spectra" if the columns are in order of m/z, as in a peak list too."""
     binning = dataset.binning
-    is_table = dataset.kind != "spectra" or binning.has_features or binning.n_bins < _FEWEST_POINTS
+    is_table = dataset.kind != "spectra" or binning.feature_names or binning.n_bins < _FEWEST_POINTS
     return "tables" if is_table else "spectra"
 
 
