@@ -32,7 +32,7 @@ def run(
     from msimg_cli.system.errors import ReportedError
 
     parallel.configure(jobs)
-    samples, opened, failed = open_dataset(dataset), None, {}
+    samples, opened, has_failures = open_dataset(dataset), None, False
     with TemporaryDirectory() as folder:
         if model:
             from msimg_cli.datasets.inputs.resolve import resolve_inputs
@@ -41,6 +41,7 @@ def run(
 
             opened = load_model(model).model
             samples, failed = on_model_axes(resolve_inputs([str(dataset)]), opened, Path(folder, "binned"))
+            has_failures = bool(failed)
         console.result(f"{output}: {export_table(samples, opened, output, facts, force)}")
-    if failed:
+    if has_failures:
         raise ReportedError

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import xxhash
@@ -194,7 +194,7 @@ class Dataset:
         """Whether the samples can be read on those axes, exactly as if they had been binned on them."""
         return binning == self.binning or (self.kind != "tensors" and binning.is_part_of(self.stored_binning))
 
-    def on_axes(self, binning: Binning) -> Dataset:
+    def on_axes(self, binning: Binning) -> Self:
         """A view on axes that it `fits`: a narrower range of m/z, or another time grid."""
         if binning == self.binning:
             return self
@@ -208,23 +208,23 @@ class Dataset:
         """`function(sample, *arguments)` for each sample in order, on all cores if it releases the GIL."""
         return spread_near_data(partial(_on_first, function, arguments), self.in_parts(1), title)
 
-    def subset(self, indices: Sequence[int] | np.ndarray) -> Dataset:
+    def subset(self, indices: Sequence[int] | np.ndarray) -> Self:
         return replace(self, entries=[self.entries[index] for index in indices])
 
     def in_parts(self, size: int) -> list[Dataset]:
         return [replace(self, entries=self.entries[at : at + size]) for at in range(0, len(self), size)]
 
-    def with_samples(self, change: Callable[[Any], Any]) -> Dataset:
+    def with_samples(self, change: Callable[[Any], Any]) -> Self:
         """The same arrays, with `change` applied to what is known of each `Sample`."""
         return replace(self, entries=[replace(entry, sample=change(entry.sample)) for entry in self.entries])
 
-    def with_controls(self) -> Dataset:
+    def with_controls(self) -> Self:
         """These samples, followed by the QCs and blanks of their batches."""
         batches = set(self.study.batches)
         own = [entry for entry in self.controls if entry.sample.batch in batches]
         return replace(self, entries=[*self.entries, *own], controls=())
 
-    def mapped(self, step: Callable[[Block], Any], name: str) -> Dataset:
+    def mapped(self, step: Callable[[Block], Any], name: str) -> Self:
         """A view in which the samples have also passed through `step`, which `name` identifies."""
         return replace(self, steps=(*self.steps, step), step_name=self.step_name + name)
 
