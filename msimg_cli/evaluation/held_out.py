@@ -75,7 +75,8 @@ class HeldOut:
         # any size, the scored models could not, and their temperature would count that doubt a second time.
         sizes = np.unique([batch for batch in self.dataset.study.batches if batch], return_counts=True)[1]
         most = 1.0 if sizes.sum() ** 2 / np.sum(sizes**2) < 2.5 else 2.0
-        return replace(calibration, temperature=min(most, calibration.temperature))
+        # A few lucky batches are no reason to be surer of the next.
+        return replace(calibration, temperature=float(np.clip(calibration.temperature, 1, most)))
 
     def pooled(self, outcomes: Sequence[Outcome]) -> Scored:
         """The predictions of all folds. A threshold comes from each fold's own training part."""

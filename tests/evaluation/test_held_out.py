@@ -85,6 +85,7 @@ def test_a_learner_that_allows_for_new_batches_is_not_softened_twice(tmp_path, s
 
     dataset = two_classes(tmp_path / "data", 400, batch=np.arange(len(sizes)).repeat(sizes))
     assert evaluated(dataset, Tuned(5))[0].calibration.temperature == most
+    assert evaluated(dataset, Tuned(0.3))[0].calibration.temperature == 1
     assert evaluated(dataset, Reader(5))[0].calibration.temperature > 3
 
 
