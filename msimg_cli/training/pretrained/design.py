@@ -15,7 +15,8 @@ KINDS = "spectra", "tables"
 def untrained_weights(kind: str, seed: int) -> Arrays:
     """They pass the fixed views on and weigh all features nearly alike, which is a plain shrunken LDA."""
     channels, width, kernel, hidden = (5, 16, 5, 40) if kind == "spectra" else (4, 8, 1, 40)
-    random, weights = np.random.default_rng(seed), {"limits": np.zeros((2, channels, 1))}
+    random = np.random.default_rng(seed)
+    weights: Arrays = {"limits": np.zeros((2, channels, 1))}
 
     def add(name: str, *shape: int, gain: float = 1) -> None:
         weights[f"{name}.weight"] = random.normal(0, gain / math.sqrt(math.prod(shape[1:])), shape)

@@ -203,7 +203,9 @@ def fit_head(
 
     residuals = xp.concatenate([residuals, borrowed], 1)
     lda = _Lda.fit(xp, residuals * within**-0.5, n_samples, means * within**-0.5, 1.0)
-    coefficients, biases, before = 0, 0, list[Array]()
+    coefficients: Array = 0
+    biases: Array = 0
+    before: list[Array] = []
     for number in range(ROUNDS):
         joint = _joint_statistics(xp, lda, means, residuals, within, noise)
         outputs, settings, hidden = _network(

@@ -177,7 +177,7 @@ def write_trunk(folder: Path, trunk: Trunk, dataset: Dataset) -> None:
     (folder / MEMBERS).mkdir(parents=True, exist_ok=True)
     write_arrays(folder / weights, state.arrays)
     write_arrays(folder / TRAINED_ON, {"digests": trunk.trained_on})
-    described = {
+    described: Json = {
         "preparation": {"name": trunk.representation, "settings": {}},
         "preparation_key": "",
         "preparation_arrays": None,
