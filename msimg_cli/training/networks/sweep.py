@@ -14,7 +14,7 @@ from msimg_cli.evaluation.learner import Learner
 from msimg_cli.evaluation.loop import NO_DIGESTS, evaluate
 from msimg_cli.evaluation.metrics import measure
 from msimg_cli.evaluation.result import Plan
-from msimg_cli.evaluation.settling import settle
+from msimg_cli.evaluation.settling import Settled, settle
 from msimg_cli.patches.settings import PatchSettings
 from msimg_cli.plugins import RepresentationOptions
 from msimg_cli.reports.sweep_plot import plot_sweep
@@ -47,7 +47,7 @@ class Sweep:
         return choose_learner(self.backbone, method, options, self.network)
 
 
-def _without_test_part(dataset: Dataset, plan: Plan) -> Dataset:
+def _without_test_part(dataset: Settled, plan: Plan) -> Settled:
     """Settings that were picked on the test part would spoil it for the model that is trained next."""
     if plan.protocol == "holdout" or not dataset.has_test_part:
         return dataset

@@ -54,7 +54,7 @@ def best_candidate(
 
 def best_columns(problem: Problem) -> np.ndarray:
     """The fifth of the columns that ranks best by chi-square, as Seddiki et al. keep; at least one."""
-    features = problem.features.astype(precise_type(problem.features))
+    features: np.ndarray = problem.features.astype(precise_type(problem.features))
     features -= np.minimum(features.min(axis=0), 0)  # the test is for counts
     selector = SelectPercentile(chi2, percentile=PERCENT_KEPT).fit(features, problem.targets)
     columns = selector.get_support(indices=True)
