@@ -43,7 +43,7 @@ def network(data: Path, size: str, options: str, shortcut: str) -> Row:
 
 
 def network_rows(folder: Path) -> Iterator[Row]:
-    yield network(*dataset(folder, 120, 15_000), "--backbone lecun --folds 2 --epochs 30", "fused-layers")
+    yield network(*dataset(folder, 120, 15_000), "--backbone lecun --folds 2", "fused-layers")
     msimg("bin", write_cohort(folder / "raw", Cohort(n_runs=24)), "-o", folder / "runs")
     yield network(folder / "runs", "24 small runs", "--backbone patchnet --folds 2", "fixed-layers")
 

@@ -63,20 +63,20 @@ def run_sweep(dataset: Dataset, sweep: Sweep, output: Path, force: bool) -> list
     """
     if dataset.kind != "runs":
         raise MsimgError(f"{dataset.path}: holds {dataset.kind}; a sweep chooses patches, so it needs runs")
-    dataset = _without_test_part(settle(dataset, sweep.plan), sweep.plan)
-    plan_folds(dataset, sweep.plan, classes_of(dataset), NO_DIGESTS)  # or refuse now
+    settled = _without_test_part(settle(dataset, sweep.plan), sweep.plan)
+    plan_folds(settled, sweep.plan, classes_of(settled), NO_DIGESTS)  # or refuse now
     # Candidates depend on the size alone, so the points that share them follow each other.
     places = list(product(sweep.methods, sweep.sizes, sweep.counts))
     for place in places:
-        sweep.learner(*place).check(dataset)
-    with output_folder(output, SWEEP_FOLDER, force, job_key(dataset, sweep)) as draft:
+        sweep.learner(*place).check(settled)
+    with output_folder(output, SWEEP_FOLDER, force, job_key(settled, sweep)) as draft:
         work, points = draft / "points", []
         for number, (method, size, count) in enumerate(places, 1):
             console.note(f"point {number}/{len(places)}: {method}, {count} patches of {size} × {size}")
             folder = work / f"{method}-{size}-{count}"
             if not (done := folder.with_suffix(".json")).exists():
                 folder.mkdir(parents=True, exist_ok=True)
-                write_json(done, _score(dataset, sweep, (method, size, count), folder))
+                write_json(done, _score(settled, sweep, (method, size, count), folder))
                 shutil.rmtree(folder)
             points.append(read_json(done))
         scored = [point for point in points if point["chance"]]

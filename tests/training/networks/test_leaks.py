@@ -10,7 +10,6 @@ GROUPS = np.arange(120) // 3
 PATCHNET = "--backbone", "patchnet", "--patches", 8, "--patch-size", 8, "--window", 4
 PATHS = {
     "lecun": ("--backbone", "lecun"),
-    "daps": PATCHNET,
     "contrast": (*PATCHNET, "--rank-by", "contrast", "--align"),
 }
 
