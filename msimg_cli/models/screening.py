@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from msimg_cli.datasets.study import Block, Study
 from msimg_cli.models.ensemble import Ensemble
 from msimg_cli.models.model import Model
-from msimg_cli.models.novelty import Check, Novelty
+from msimg_cli.models.novelty import Check
 from msimg_cli.models.sample_summaries import summarise_all
 from msimg_cli.steps.chain import Preparation
 from msimg_cli.steps.recalibration import MOST_CORRECTED_PPM, Recalibration
@@ -68,21 +68,16 @@ def _depend_on_strength(ensemble: Ensemble, block: Block) -> np.ndarray:
     return depends
 
 
-def _recalibrated(novelty: Novelty, block: Block) -> tuple[Block, np.ndarray, np.ndarray, list[Check]]:
-    """The block with drift in m/z taken out, each sample's drift, and then its summary and check."""
-    step = cast(Recalibration, novelty.recalibration)
-    estimates = step.shifts_ppm(block.samples)
-    shifts = step.beyond_tolerance(estimates)
-    while True:
-        samples = step.corrected(block.samples, shifts)
-        summaries = summarise_all(samples)
-        checks = novelty.check(summaries)
-        # A drift within the tolerance can still tip a sample over the limits.
-        are_outliers = np.array([bool(check.outlier) for check in checks])
-        tipped = are_outliers & (shifts == 0) & (np.abs(estimates) > step.tolerance_ppm / 2)
-        if not tipped.any():
-            return Block(samples, block.study), shifts, summaries, checks
-        shifts = np.where(tipped, estimates, shifts)
+def _drifts_ppm(step: Recalibration, samples: Any, checks: Sequence[Check], usual: float) -> np.ndarray:
+    """The drift to take out of each sample, or 0. One within the tolerance can still make an outlier."""
+    are_outliers = np.array([bool(check.outlier) for check in checks])
+    if step.binning.mode == "scans":  # pixels are many, and one that looks as usual has not drifted far
+        doubtful = are_outliers | (np.array([check.distance for check in checks]) > usual)
+        shifts = np.zeros(len(checks))
+        shifts[doubtful] = step.shifts_ppm(samples[doubtful]) if doubtful.any() else 0
+    else:
+        shifts = step.shifts_ppm(samples)
+    return np.where(np.abs(shifts) > step.tolerance_ppm / (1 + are_outliers), shifts, 0)
 
 
 def _with_drift(check: Check, shift_ppm: float) -> Check:
@@ -98,22 +93,22 @@ def screen(model: Model, block: Block, found: np.ndarray | None = None) -> Scree
     novelty, ensemble, shifts = model.novelty, model.ensemble.lacking(found), np.zeros(len(block))
     if novelty is None:
         return Screened(_inputs(ensemble, block), block.study, [Check()] * len(block), shifts)
-    if novelty.recalibration:
-        block, shifts, summaries, checks = _recalibrated(novelty, block)
-        inputs = _inputs(ensemble, block)
-    else:
-        inputs = _inputs(ensemble, block)
-        # Of a dataset of tensors, training saw only the patches.
-        seen = inputs[0] if model.config["kind"] == "tensors" else block.samples
-        summaries = summarise_all(seen, novelty.columns)
-        checks = novelty.check(summaries, found)
+    # Of a dataset of tensors, training saw only the patches.
+    patches = _inputs(ensemble, block) if model.config["kind"] == "tensors" else None
+    summaries = summarise_all(patches[0] if patches else block.samples, novelty.columns)
+    checks = novelty.check(summaries, found)
+    if step := novelty.recalibration:
+        shifts = _drifts_ppm(step, block.samples, checks, novelty.limits.usual_in_cohort)
+        if shifts.any():
+            block = Block(step.corrected(block.samples, shifts), block.study)
+            checks = novelty.check(summaries := summarise_all(block.samples))
     if odd := [index for index, check in enumerate(checks) if check.odd_signal and not check.outlier]:
         doubtful = Block.of([block.samples[index] for index in odd], block.study[np.array(odd)])
         for index in np.array(odd)[_depend_on_strength(model.ensemble, doubtful)].tolist():
             checks[index] = checks[index]._replace(outlier=checks[index].odd_signal)
     for index in np.flatnonzero(shifts).tolist():
         checks[index] = _with_drift(checks[index], shifts[index])
-    return Screened(inputs, block.study, checks, shifts, summaries)
+    return Screened(patches or _inputs(ensemble, block), block.study, checks, shifts, summaries)
 
 
 def is_outlier(model: Model, sample: Any) -> bool:

@@ -115,10 +115,6 @@ class Recalibration(Step):
         shifts, contrasts = self._best_fits(samples if is_matrix else list(map(mz_profile, samples)))
         return np.where(contrasts > self.least_contrast, shifts, 0)
 
-    def beyond_tolerance(self, shifts_ppm: np.ndarray) -> np.ndarray:
-        """The shifts that are larger than those of the training samples, and 0 for the others."""
-        return np.where(np.abs(shifts_ppm) > self.tolerance_ppm, shifts_ppm, 0)
-
     def corrected(self, samples: Any, shifts_ppm: np.ndarray) -> Any:
         """The samples with those shifts taken out. One that is too far off to trust stays as it is."""
         moved = np.flatnonzero((shifts_ppm != 0) & (np.abs(shifts_ppm) <= MOST_CORRECTED_PPM))
@@ -128,7 +124,8 @@ class Recalibration(Step):
         return samples
 
     def transform(self, block: Block) -> Any:
-        return self.corrected(block.samples, self.beyond_tolerance(self.shifts_ppm(block.samples)))
+        shifts = self.shifts_ppm(block.samples)
+        return self.corrected(block.samples, np.where(np.abs(shifts) > self.tolerance_ppm, shifts, 0))
 
     def _moved(self, sample: Run | np.ndarray, factor: float) -> Run | np.ndarray:
         mz = self.binning.mz_centers
