@@ -1,10 +1,13 @@
 """`--correct`: which of the steps that make batches alike are used."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.learner import Task
+from msimg_cli.steps.batch_correction import FEWEST_TO_CENTRE
 from msimg_cli.steps.feature_filter import FeatureFilter
 from msimg_cli.training.auto.candidates import Candidate, Correction
 from msimg_cli.training.auto.inner_folds import NEARLY_PERFECT, InnerFolds
@@ -21,6 +24,13 @@ def has_qcs(dataset: Dataset) -> bool:
     return any(entry.sample.role == "qc" and entry.sample.batch in batches for entry in dataset.controls)
 
 
+def _can_compare(folds: InnerFolds) -> bool:
+    """Folds cannot show what a new batch needs if they lie within batches, or if those are tiny."""
+    study = folds.samples.study
+    sizes = Counter(batch for batch, _ in set(zip(study.batches, study.groups, strict=True)))
+    return folds.leave_batches_out and median(sizes.values()) >= FEWEST_TO_CENTRE
+
+
 def _is_worth_filtering(samples: Dataset) -> bool:
     if not (samples.controls and samples.binning.has_features):
         return False
@@ -35,7 +45,7 @@ def choose_correction(
     qc = asked in ("auto", "qc") and has_qcs(task.training)
     usual = Correction(qc, centre=asked == "centre" or (chooses and task.new_batches))
     lesser = []
-    if folds.leave_batches_out:  # folds within batches cannot show what a new one needs
+    if _can_compare(folds):
         options = [Correction(qc), Correction(centre=usual.centre), Correction()]
         lesser = [option for option in dict.fromkeys(options) if option != usual]
     trials = try_discriminants(candidates, usual, views, folds, lesser)
