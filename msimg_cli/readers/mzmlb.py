@@ -91,18 +91,20 @@ def _in_datasets(window: Any, array: Array) -> Fetch:
     encoding = replace(array.encoding, compression="")  # HDF5 has undone it
     name, offset, length = map(array.slot, (cv.HDF5_DATASET, cv.HDF5_OFFSET, cv.HDF5_COUNT))
     encoded_length = array.shape.slot(array.element.get("encodedLength"))
-    raw, declared = Encoding("u1"), count_slot(array) if encoding.transform in NUMPRESS else length
+    raw, plain = Encoding("u1"), Encoding(encoding.dtype)
+    declared = count_slot(array) if encoding.transform in NUMPRESS else length
 
     def fetch(values: list[bytes]) -> tuple[int, Bytes]:
         take, start, count = window(values[name].decode()).take, int(values[offset]), int(values[length])
-        if encoding.transform in NUMPRESS:  # a dataset of bytes
+        is_numpress = encoding.transform in NUMPRESS
+        if is_numpress and take(start, 0).itemsize == 1:
             size = int(values[encoded_length] or 0)
             if not size:  # psims counts the bytes where msconvert counts the values
                 size, count = count, int(values[declared])
-            stored = take(start, raw.size(size))
-        else:
-            encoding.size(count)
-            stored = take(start, count).astype(encoding.dtype, copy=False)
-        return count, encoding.decode(stored.tobytes(), count)
+            return count, encoding.decode(take(start, raw.size(size)).tobytes(), count)
+        encoding.size(count)
+        stored = take(start, count).astype(encoding.dtype, copy=False).tobytes()
+        # psims names numpress's pic and slof, but stores the plain values.
+        return count, (plain if is_numpress else encoding).decode(stored, count)
 
     return fetch

@@ -161,12 +161,14 @@ def write_imzml(path, scans, continuous=False, codec="none"):
 
 
 def write_mzmlb(path, scans, mz_codec="zlib", compression="gzip", as_psims=False):
-    """psims gives the bytes of a numpress array as its length, and no encoded length."""
+    """psims gives linear numpress its bytes as a length, and stores plain values under pic and slof."""
     import h5py
 
     datasets = {}
 
     def store(name, values, dtype, codec):
+        if as_psims and codec.startswith(("pic", "slof")):
+            codec = "none"
         numpress = codec.startswith(("linear", "pic", "slof"))
         data = encode(values, dtype, codec.split("+")[0] if "+" in codec else "none")  # HDF5 does the rest
         parts = datasets.setdefault(name.replace("/", ""), [])

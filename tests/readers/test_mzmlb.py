@@ -42,8 +42,9 @@ def test_missing_data(tmp_path, kept, cause):
         read_back(path)
 
 
-def test_numpress_as_psims_writes_it(tmp_path):
-    assert_reads(write_mzmlb(tmp_path / "a.mzMLb", SCANS, "linear+zlib", as_psims=True), SCANS)
+@pytest.mark.parametrize("codec", ["linear+zlib", "pic", "slof"])
+def test_numpress_as_psims_writes_it(tmp_path, codec):
+    assert_reads(write_mzmlb(tmp_path / "a.mzMLb", SCANS, codec, as_psims=True), SCANS)
 
 
 def test_blosc_without_its_filter(tmp_path, monkeypatch):
