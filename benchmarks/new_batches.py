@@ -24,7 +24,7 @@ from msimg_cli.evaluation.result import Plan
 from msimg_cli.evaluation.settling import settle
 from msimg_cli.evaluation.splits import batch_folds
 from msimg_cli.prediction.answers import Answerer
-from msimg_cli.training.adapt import adapt_model
+from msimg_cli.training.adapt.job import adapt_model
 from msimg_cli.training.auto.learner import AutoLearner
 from msimg_cli.training.job import Job, train_model
 

@@ -26,7 +26,7 @@ def run(
     from msimg_cli.prediction.api import load_model
     from msimg_cli.reports.terminal import print_summary
     from msimg_cli.system import console, parallel
-    from msimg_cli.training.adapt import adapt_model, check_adaptable
+    from msimg_cli.training.adapt.job import adapt_model, check_adaptable
 
     parallel.configure(jobs)
     labelling = parse_labelling(label_column, relabel, exclude)

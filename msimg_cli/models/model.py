@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -182,14 +182,6 @@ class Model:
     def trained_on(self) -> np.ndarray:
         """The digests of every sample that this model, or one that it came from, has learnt from."""
         return self.arrays(TRAINED_ON)["digests"]
-
-    def prepare(self, sample: Any) -> list[Any]:
-        """Each member's input for one sample."""
-        return self.ensemble.for_members([chain.transform(sample) for chain in self.ensemble.preparations])
-
-    def probabilities(self, prepared: Sequence[Sequence[Any]]) -> np.ndarray:
-        """Calibrated (samples, classes), or (samples, 1) values, from what `prepare` gave for each sample."""
-        return self.ensemble.outputs(list(zip(*prepared, strict=True)))
 
     def check_patches(self, dataset: Dataset) -> None:
         """Refuse tensors that were not cut as this model cuts them."""

@@ -1,4 +1,11 @@
-"""The path of a prediction: read, screen, wait for the batch if need be, run the graphs, apply the rules."""
+"""The path of a prediction, in the order of `Answerer._of_parcels`.
+
+1. `reading` bins each input on the model's axis.
+2. `models.screening` looks for outliers, takes out any drift in m/z, and prepares the members' inputs.
+3. If the model corrects batches, `batches` holds the samples back until it has seen their whole batch.
+4. `models.ensemble` runs the ONNX graphs and blends their outputs.
+5. `prediction` turns the outputs into a label, a status and a reason.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -120,15 +127,11 @@ class Answerer:
             yield Waiting(part, screened if self.keep_summaries else replace(screened, summaries=None))
 
     def _answers(self, blocks: Iterable[Waiting], ensemble: Ensemble) -> list[_Answer]:
-        answers = []
+        answers, model = [], self._rules.model
         for block in blocks:
             good = self._predictions(block, block.screened, ensemble) if block.screened else iter(())
             for item, file in block.items:
-                one = (
-                    Prediction.failed(item.sample, item.error, self._rules.model)
-                    if item.error
-                    else next(good)
-                )
+                one = Prediction.failed(item.sample, item.error, model) if item.error else next(good)
                 answers.append((one, file))
         return answers
 

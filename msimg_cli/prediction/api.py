@@ -118,6 +118,8 @@ def load_model(model: Input, device: Literal["cpu", "cuda"] = "cpu") -> Predicto
     >>> answer = msimg_cli.load_model("classifier").predict_spectrum(mz, spectra[20])
     >>> answer.label, answer.status
     ('case', 'ok')
+    >>> [one.label for one in msimg_cli.load_model("classifier").predict("table.csv")[:2]]
+    ['case', 'control']
     """
     if device not in ("cpu", "cuda"):
         raise UsageError(f"unknown device {device!r}; choose cpu or cuda")

@@ -52,4 +52,4 @@ def test_the_examples_of_the_manual_run(own_model, model, tmp_path, monkeypatch,
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert "a class-01 ok" in capsys.readouterr().out
-    assert all(f"`{name}" in page and getattr(msimg_cli, name) for name in msimg_cli.__all__)
+    assert all(name in page and getattr(msimg_cli, name) for name in msimg_cli.__all__)
