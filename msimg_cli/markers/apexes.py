@@ -68,8 +68,8 @@ def apexes_of(levels: IonLevels, candidates: Sequence[Candidate]) -> Apexes:
             weights = _upper_half(high - low)
             mz[number] = np.average(binning.mz_centers[box.left : box.right], weights=weights)
             # A centroid may straddle two bins, and both count.
-            columns = box.left + np.flatnonzero(weights if binning.profile else np.ones(len(weights)))
-            tops.append(Box(0, 1, int(columns[0]), int(columns[-1]) + 1))
+            top = box.left + np.flatnonzero(weights if binning.profile else np.ones(len(weights)))
+            tops.append(Box(0, 1, int(top[0]), int(top[-1]) + 1))
     bounds = np.array([list(vars(top).values()) for top in tops])
     each_shard = {dataset.entries[index].shard: index for index in chosen}.values()
     raw, totals = np.transpose([weighted_mz(dataset, index, bounds) for index in each_shard], (1, 0, 2))

@@ -38,6 +38,7 @@ _NEGATIVE = (
     Adduct("[M+Na-2H]-", 20.974668, 0.1),
     Adduct("[2M-H]-", -_PROTON_DA, 0.05, 2),
 )
+_ADDUCTS: dict[int, tuple[Adduct, ...]] = {1: _POSITIVE, -1: _NEGATIVE}  # by polarity
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def _best_reading(mz: np.ndarray, anchor: int, others: np.ndarray, polarity: int
     """The score of the best way to take `anchor` and some `others` as adducts, and each one's adduct."""
     best: tuple[float, dict[int, Adduct]] = 0, {}
     ions = np.append(anchor, others)
-    for adducts in {1: [_POSITIVE], -1: [_NEGATIVE]}.get(polarity, [_POSITIVE, _NEGATIVE]):
+    for adducts in (own for sign, own in _ADDUCTS.items() if polarity != -sign):
         added, molecules = np.array([(adduct.added_da, adduct.molecules) for adduct in adducts]).T
         for mass in (mz[anchor] - added) / molecules:
             errors = np.abs(mz[ions, None] - (mass * molecules + added)) / _tolerance(mz[ions, None])
@@ -86,7 +87,7 @@ def assign_compounds(mz: np.ndarray, together: np.ndarray, polarity: int) -> lis
             mass = float(np.mean([(mz[ion] - one.added_da) / one.molecules for ion, one in reading.items()]))
             for ion, adduct in reading.items():
                 found[ion], free[ion] = Assignment(anchor, adduct.name, mass), False
-    for ion in sorted(np.flatnonzero(is_isotope_of.any(axis=1)), key=mz.__getitem__):
+    for ion in sorted(np.flatnonzero(is_isotope_of.any(axis=1)).tolist(), key=mz.__getitem__):
         parent = found[is_isotope_of[ion].argmax()]
         name = parent.adduct.removesuffix("isotope").strip()
         found[ion] = Assignment(parent.compound, f"{name} isotope".strip(), parent.neutral_mass)

@@ -129,10 +129,10 @@ class Tests:
         """How many ions reach each of the falling `ratios`, on average over shuffles of the classes."""
         random, blocks = np.random.default_rng(0), self._design.blocks
         n_shuffles = int(np.clip(_SHUFFLED_TERMS // self._terms, _FEWEST_SHUFFLES, _MOST_SHUFFLES))
-        in_blocks, tested, counts = np.argsort(blocks, kind="stable"), self._design.tested.copy(), 0
+        in_blocks, tested, counts = np.argsort(blocks, kind="stable"), self._design.tested.copy(), 0 * ratios
         for _ in range(n_shuffles):
             tested[in_blocks] = self._design.tested[np.lexsort((random.random(len(blocks)), blocks))]
             shuffled = self._f_ratios(self._between_for(tested)) * np.float32(1.0001)  # so that a tie counts
             reached = np.sort(shuffled[shuffled >= ratios[-1]])
             counts = counts + len(reached) - np.searchsorted(reached, ratios)
-        return np.asarray(counts) / n_shuffles
+        return counts / n_shuffles

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -62,10 +63,8 @@ class BatchViews:
 def _draw_by_batch(axes: Axes, study: Study, across: np.ndarray, up: np.ndarray, qc_lines: bool) -> None:
     names, handles = sorted(set(study.batches)), []
     for number, name in enumerate(names):
-        own, style = (
-            study.batches == name,
-            {"color": colour(number), "marker": shape(number), "linestyle": ""},
-        )
+        own = study.batches == name
+        style: dict[str, Any] = {"color": colour(number), "marker": shape(number), "linestyle": ""}
         samples, qcs = own & (study.roles == "sample"), np.flatnonzero(own & (study.roles == "qc"))
         handles += axes.plot(across[samples], up[samples], ms=4, alpha=0.6, mew=0, **style)
         qcs = qcs[np.argsort(across[qcs])]
@@ -80,7 +79,7 @@ def _draw_by_batch(axes: Axes, study: Study, across: np.ndarray, up: np.ndarray,
 
 
 def draw_components(axes: Axes, study: Study, scores: np.ndarray, shares: np.ndarray) -> None:
-    _draw_by_batch(axes, study, *scores.T, qc_lines=False)
+    _draw_by_batch(axes, study, scores[:, 0], scores[:, 1], qc_lines=False)
     first, second = np.append(shares, [0, 0])[:2]
     axes.set(xticks=[], yticks=[], xlabel=f"PC 1 ({first:.0%})", ylabel=f"PC 2 ({second:.0%})")
 

@@ -97,7 +97,12 @@ class Alignment(Step):
         return list(map(self.apply, block.samples))
 
     def apply(self, run: Run) -> Run:
-        return self.warp_of(run)(run)
+        """The run keeps the result, since the members of a blend mostly share their reference."""
+        reference, aligned = vars(run).get("aligned", (None, run))
+        if not np.array_equal(reference, self.reference):
+            aligned = self.warp_of(run)(run)
+            vars(run)["aligned"] = self.reference, aligned
+        return aligned
 
     def warp_of(self, run: Run) -> Callable[[Run], Run]:
         """Rows from beyond the run's ends repeat its first or last: empty ones would betray the drift."""
