@@ -81,6 +81,9 @@ class ClassMix:
         far the batch has moved in all other directions.
         """
         shift, some = deviations.mean(axis=0), deviations[:: -(-len(deviations) // _MOST_SAMPLES)]
+        offset_variance = _OFFSET_RATIOS[:, None, None] ** 2 * self._other_shift(shift, variance)
+        if offset_variance.min() > 1 + self.class_scores.var(axis=0).max():
+            return np.zeros_like(self.class_scores[0])  # so far off that its scores point to no class
         location, scores = self._scores(deviations).mean(axis=0), self._scores(some - shift)
         pure = np.eye(len(self.shares))
         mixes = np.vstack([self.shares, *(part * pure + (1 - part) * self.shares for part in _PURITIES)])
@@ -88,7 +91,6 @@ class ClassMix:
         fits = [self._fit(scores - scores.mean(axis=0), mixes, spread**2) for spread in _SPREADS]
         fit, expected = map(np.array, zip(*fits, strict=True))  # (spreads, mixes), and that by scores
 
-        offset_variance = _OFFSET_RATIOS[:, None, None] ** 2 * self._other_shift(shift, variance)
         total = offset_variance + 1 / n_groups + _SCORE_ERROR**2 * (expected**2).mean(axis=2)
         gaps = location - expected
         evidence = min(n_groups, _MOST_EVIDENCE) * fit + np.log(prior * _OFFSET_PRIOR[:, None, None])
