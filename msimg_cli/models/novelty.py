@@ -16,6 +16,7 @@ from msimg_cli.system.algebra import squared_distances
 from msimg_cli.system.arrays import Arrays
 
 _LEAST_PEAKS, _MISSING_BELOW = 8, 0.2
+_NO_PEAKS, _FAR_WEAKER = "no peaks", "signal far weaker than in training"
 
 
 def _nearest(squares: np.ndarray) -> np.ndarray:
@@ -95,6 +96,11 @@ class Check(NamedTuple):
     distance: float = 0.0  # overall, to the nearest class
     signal: float | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has too little signal for anything else to be told of it."""
+        return self.outlier in (_NO_PEAKS, _FAR_WEAKER)
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -154,8 +160,8 @@ class Novelty:
         distances, signals = self.known.distances(patterns, present), patterns.signals
         far = ~(distances <= [*self.limits.limits, 1][:4])  # which NaN is, too
         reasons = {
-            "no peaks": (np.vecdot(patterns.vectors, patterns.vectors) < 0.5) & (self.known.scale is None),
-            "signal far weaker than in training": signals < least,
+            _NO_PEAKS: (np.vecdot(patterns.vectors, patterns.vectors) < 0.5) & (self.known.scale is None),
+            _FAR_WEAKER: signals < least,
             "many peaks missing": far[:, 3],
             "unlike the training samples": far[:, 0],
             "like none of the known classes": far[:, 1:3].any(axis=1),

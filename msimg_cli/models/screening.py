@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -71,12 +72,12 @@ def _depend_on_strength(ensemble: Ensemble, block: Block) -> np.ndarray:
 def _drifts_ppm(step: Recalibration, samples: Any, checks: Sequence[Check], usual: float) -> np.ndarray:
     """The drift to take out of each sample, or 0. One within the tolerance can still make an outlier."""
     are_outliers = np.array([bool(check.outlier) for check in checks])
+    sought = np.array([not check.is_empty for check in checks])
     if step.binning.mode == "scans":  # pixels are many, and one that looks as usual has not drifted far
-        doubtful = are_outliers | (np.array([check.distance for check in checks]) > usual)
-        shifts = np.zeros(len(checks))
-        shifts[doubtful] = step.shifts_ppm(samples[doubtful]) if doubtful.any() else 0
-    else:
-        shifts = step.shifts_ppm(samples)
+        sought &= are_outliers | (np.array([check.distance for check in checks]) > usual)
+    shifts = np.zeros(len(checks))
+    if sought.any():
+        shifts[sought] = step.shifts_ppm(list(compress(samples, sought)))
     return np.where(np.abs(shifts) > step.tolerance_ppm / (1 + are_outliers), shifts, 0)
 
 
@@ -106,7 +107,7 @@ def screen(model: Model, block: Block, found: np.ndarray | None = None) -> Scree
         doubtful = Block.of([block.samples[index] for index in odd], block.study[np.array(odd)])
         for index in np.array(odd)[_depend_on_strength(model.ensemble, doubtful)].tolist():
             checks[index] = checks[index]._replace(outlier=checks[index].odd_signal)
-    for index in np.flatnonzero(shifts).tolist():
+    for index in np.flatnonzero(np.abs(shifts) > (step.tolerance_ppm if step else 0)).tolist():
         checks[index] = _with_drift(checks[index], shifts[index])
     return Screened(patches or _inputs(ensemble, block), block.study, checks, shifts, summaries)
 

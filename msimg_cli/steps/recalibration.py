@@ -111,8 +111,7 @@ class Recalibration(Step):
         """How much too high each sample's m/z reads; 0 if that cannot be told."""
         if self.tolerance_ppm >= MOST_CORRECTED_PPM:  # training samples share no peaks, or only coarse ones
             return np.zeros(len(samples))
-        is_matrix = isinstance(samples, np.ndarray)
-        shifts, contrasts = self._best_fits(samples if is_matrix else list(map(mz_profile, samples)))
+        shifts, contrasts = self._best_fits(list(map(mz_profile, samples)))
         return np.where(contrasts > self.least_contrast, shifts, 0)
 
     def corrected(self, samples: Any, shifts_ppm: np.ndarray) -> Any:

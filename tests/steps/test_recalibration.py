@@ -53,6 +53,8 @@ def test_predict_corrects_a_drift_and_names_one_that_is_too_large(tmp_path):
     assert [one.label for one in answers] == model.classes * 4
     assert [one.status for one in answers].count("ok") >= 11
     assert np.median([one.mz_shift_ppm for one in answers]) == pytest.approx(1000, abs=100)
+    blank = model.predict_spectrum(study.mz * 1.001, new[0] / 100)
+    assert (blank.reason, blank.mz_shift_ppm) == ("signal far weaker than in training", 0)
     far = model.predict_spectrum(study.mz * 1.005, new[0])
     assert far.status == "outlier" and far.reason in [f"mass axis {n} ppm off" for n in (4900, 5000, 5100)]
 
