@@ -41,6 +41,10 @@ class Encoder:
         columns = np.sort(np.argsort(-sizes, kind="stable")[:most])
         return cls(weights, length, columns, column_scales(sizes[None, None, columns]))
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """A copy, such as scikit-learn makes, starts its own ONNX Runtime session."""
+        return Encoder, (self.weights, self.length, self.columns, self.scales)
+
     def write(self, node: GraphBuilder) -> str:
         is_whole = len(self.columns) == self.length
         roots = INPUT if is_whole else node("Gather", INPUT, self.columns, axis=1)
