@@ -42,7 +42,7 @@ def distribution(requirement):
 
 
 def imported_modules():
-    names = set()
+    names = {"onnxscript"}  # torch's exporter imports it, and does not declare it
     for path in (path for package in PACKAGES for path in package.rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
