@@ -107,7 +107,7 @@ class BatchCorrection(Step):
         for block in blocks():
             for role in ("sample", "qc"):
                 for name, own in _by_batch(block.study, role).items():
-                    values = block.samples[own][:, self.columns] - self.shift
+                    values = self._shifted(block.samples[own])
                     parts[name, role].append((cache.append(values), block.study[own]))
 
         def gathered(name: str, role: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -164,10 +164,17 @@ class BatchCorrection(Step):
         return knots, curves
 
     def transform(self, block: Block) -> np.ndarray:
-        corrected = np.array(block.samples)
-        values = corrected[:, self.columns] - self.shift
+        values = self._shifted(block.samples)
         for name in self.effects.keys() & set(block.study.batches):
             own = block.study.batches == name
             values[own] -= self.effects[name].at(block.study.order[own])
-        corrected[:, self.columns] = values
+        if values.shape == block.samples.shape:
+            return values
+        corrected = np.array(block.samples)
+        for row, new in zip(corrected, values, strict=True):  # several times as fast as all rows at once
+            row[self.columns] = new
         return corrected
+
+    def _shifted(self, samples: np.ndarray) -> np.ndarray:
+        is_whole = len(self.columns) == samples.shape[1]
+        return (samples if is_whole else samples.take(self.columns, axis=1)) - self.shift

@@ -1,5 +1,7 @@
 """On simulated logarithms: 60 features, with a noise of 0.1, of which the first tells two classes apart."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -63,3 +65,11 @@ def test_a_batch_is_corrected_alike_whatever_others_come_with_it(random):
     step, block = fitted(random, False, True)[0], batches(random, {"x": [0, 1] * 5, "y": [1] * 10})[0]
     alone = Block(block.samples[:10], block.study[:10])
     np.testing.assert_array_equal(corrected(step, block)[:10], corrected(step, alone))
+
+
+def test_only_its_own_columns_are_corrected(random):
+    step, block = fitted(random, False, True)[0], batches(random, {"x": [0, 1] * 5})[0]
+    wide = Block(block.samples.repeat(2, axis=1), block.study)
+    answer = corrected(replace(step, columns=np.arange(1, 120, 2)), wide)
+    np.testing.assert_array_equal(answer[:, ::2], block.samples)
+    np.testing.assert_allclose(answer[:, 1::2], corrected(step, block), atol=1e-5)
