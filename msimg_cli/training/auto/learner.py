@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -45,7 +46,7 @@ def _few_shot_share(samples: Dataset, n_classes: int) -> float:
 def _few_shot_members(task: Task, share: float) -> Iterator[Member]:
     """They store no trunk, since the blend is no source for `transfer`."""
     for one in FewShotLearner().fit(task).members:
-        classifier = replace(cast(Any, one.classifier), stored=lambda: State({"name": _FEW_SHOT}))
+        classifier = replace(cast(Any, one.classifier), stored=partial(State, {"name": _FEW_SHOT}))
         yield Member(one.preparation, classifier, share * one.share)
 
 
