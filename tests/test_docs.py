@@ -16,6 +16,7 @@ from typer.main import get_command
 
 from builders.mzml import write_imzml
 from builders.scans import Scan
+from builders.studies import rows_of
 from msimg_cli import cli
 from msimg_cli.simulation.cohort import Cohort, write_cohort
 from msimg_cli.simulation.sections import Sections, write_sections
@@ -24,6 +25,7 @@ from msimg_cli.system.csv_files import write_csv
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 # These need a hub, a cluster, a download, a plugin or an end. Other tests run them; here they are parsed.
@@ -104,7 +106,9 @@ def workspace(prepared, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"run.mzML\n")))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) and page != TUTORIAL], ids=lambda page: page.name
+)
 def test_commands_run(msimg, workspace, page):
     for arguments in commands(page):
         if ONLY_PARSED.search(" ".join(arguments)):
@@ -116,6 +120,20 @@ def test_commands_run(msimg, workspace, page):
         if "-o" in arguments:
             shutil.rmtree(arguments[arguments.index("-o") + 1], ignore_errors=True)
         msimg(*(word.replace("resnet50", "resnet18") for word in arguments), *SMALLER.get(arguments[0], []))
+
+
+def test_the_tutorial_finds_what_it_says(msimg, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, said = TUTORIAL.read_text(encoding="utf-8"), {}
+    for name, *arguments in commands(TUTORIAL):
+        quicker = ["--budget", 2, "--folds", 3] if name == "train" else []
+        said[name] = msimg(name, *arguments, *quicker, status=int(name == "predict")).out
+    assert said["bin"] in text and said["train"].startswith("With whole batches left out")
+    compounds = re.compile(r"\d+\.\d{4} \[M\S+")
+    assert sorted(compounds.findall(said["explain"])) == sorted(compounds.findall(text)) != []
+    answers = {row["sample"]: row for row in rows_of(Path("answers.csv"))}
+    assert (answers.pop("blank")["status"], answers.pop("cut-short")["status"]) == ("outlier", "error")
+    assert all(f"| {name} | {row['label']} |" in text for name, row in answers.items())
 
 
 def test_the_examples_of_training_in_python_run(workspace):

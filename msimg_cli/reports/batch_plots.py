@@ -11,7 +11,7 @@ from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.study import Study
 from msimg_cli.models.model import Model
 from msimg_cli.reports.embedding import feature_vectors, principal_components
-from msimg_cli.reports.figures import colour, legend, shape
+from msimg_cli.reports.figures import colour, legend, shape, thousands
 from msimg_cli.steps.features import each_prepared
 
 _MOST_SAMPLES = {"spectra": 300, "runs": 60, "tensors": 60}
@@ -87,3 +87,4 @@ def draw_components(axes: Axes, study: Study, scores: np.ndarray, shares: np.nda
 def draw_drift(axes: Axes, views: BatchViews, values: np.ndarray, title: str) -> None:
     _draw_by_batch(axes, views.study, views.run_order, values, qc_lines=True)
     axes.set(xlabel="run order", ylabel=title)
+    thousands(axes)

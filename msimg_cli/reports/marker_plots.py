@@ -113,8 +113,16 @@ def draw_volcano(axes: Axes, peaks: IonLevels, ranks: dict[int, int]) -> None:
     for own, shade in ((tests.q_values[shown] < 0.05, colour(1)), (tests.q_values[shown] >= 0.05, GREY)):
         dots = shown[own]
         handles += axes.plot(changes[dots], heights[dots], "o", color=shade, ms=3, alpha=0.7, mew=0)
-    for peak, rank in ranks.items():
-        axes.annotate(str(rank), (changes[peak], heights[peak]), (3, 1), textcoords="offset points", size=8)
+    labels: dict[int, list[int]] = {}  # markers that lie close together, as adducts do, share one
+    places = np.stack(
+        [changes / (np.ptp(changes[shown]) or 1), heights / (heights[shown].max() or 1)], axis=1
+    )
+    for peak, rank in sorted(ranks.items(), key=lambda item: item[1]):
+        near = (other for other in labels if np.abs(places[other] - places[peak]).max() < 0.06)
+        labels.setdefault(next(near, peak), []).append(rank)
+    for peak, own in labels.items():
+        text, place = ", ".join(map(str, own)), (changes[peak], heights[peak])
+        axes.annotate(text, place, (0, 4), textcoords="offset points", size=8, ha="center")
     between = (
         "{1} against {0}".format(*(short(name, 14) for name in peaks.classes)) if signed else "most to least"
     )
