@@ -7,6 +7,8 @@ installed once, and only msimg is replaced between the two.
 """
 
 import os
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -69,9 +71,11 @@ def check_base(environment: Environment, wheel: Path) -> None:
 
 
 def check_training(environment: Environment, source: str, name: str) -> None:
+    """The tutorial's `predict` is given a broken file, and so exits with 1."""
     environment.pip("uninstall", "--yes", "msimg-cli")
     environment.pip("install", "--no-compile", f"msimg-cli[train] @ {source}")
-    environment.run("msimg", "demo", "-o", f"demo-{name}")
+    for line in re.findall(r"^msimg (.*)", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"), re.M):
+        environment.run("msimg", *shlex.split(line), "--force", status=int(line.startswith("predict")))
     environment.run("msimg", "transfer", "spectra", "--from", "cumulative", "-o", f"transfer-{name}")
     assert "needs" not in environment.run("msimg", "plugins", "--check").stdout
 
