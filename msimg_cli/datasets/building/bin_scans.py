@@ -180,7 +180,11 @@ def _usual_times(times: np.ndarray) -> np.ndarray:
 @np.errstate(over="ignore")
 def _as_run(selection: _Selection, read: Iterable[Scans]) -> Binned:
     # One large array takes far fewer page faults than many small ones, and its unused end costs nothing.
-    types = {"columns": np.int32, "values": np.float32, IN_BIN: in_bin_type(selection.binning)}
+    types: dict[str, type] = {
+        "columns": np.int32,
+        "values": np.float32,
+        IN_BIN: in_bin_type(selection.binning),
+    }
     cells: Arrays = {name: np.empty(_RUN_CELLS, dtype) for name, dtype in types.items()}
     counts, seconds, end = [], [], 0
     for scans, _ in selection.blocks(read):
