@@ -100,6 +100,7 @@ def run(
         if is_so:
             raise UsageError(refusal)
     parallel.configure(jobs)
+    parallel.without_blas_threads()
 
     from msimg_cli.prediction import voting
     from msimg_cli.prediction.api import load_model

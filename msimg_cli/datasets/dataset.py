@@ -126,7 +126,9 @@ class Dataset:
             return self._spectra(entries)
         from msimg_cli.datasets.time_grid import place_scans
 
-        return [place_scans(*self.scans(entry), self.binning) for entry in entries]
+        runs = (place_scans(*self.scans(entry), self.binning) for entry in entries)
+        origins = ((self.path, entry.shard, entry.digest, self.binning) for entry in entries)
+        return [replace(run, origin=origin) for run, origin in zip(runs, origins, strict=True)]
 
     def scans(self, entry: Entry) -> tuple[Run, np.ndarray]:
         """A run as it is stored, with a row for each scan, and the times of the scans in seconds."""

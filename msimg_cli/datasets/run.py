@@ -1,5 +1,6 @@
 """A run: summed raw intensities in a sparse time × m/z matrix."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ class Run:
     columns: np.ndarray  # int32
     values: np.ndarray  # float32
     n_bins: int
+    origin: Hashable = None  # of a run that is as its dataset stores it: equal for each load of it
 
     def __post_init__(self) -> None:
         # numba compiles a function once for writable arrays and again for read-only ones.

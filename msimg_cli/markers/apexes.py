@@ -12,7 +12,7 @@ from msimg_cli.markers.points import Box
 from msimg_cli.markers.screening import Candidate
 from msimg_cli.markers.traces import cuts_of
 
-_MOST_SAMPLES = {"spectra": 100, "runs": 24, "tensors": 24}
+_MOST_SAMPLES = {"spectra": 100, "runs": 12, "tensors": 12}
 _TABLE_ELUTION_S = 3.0  # how far apart a feature table may put the times of one compound's ions
 _LEAST_CORRELATION, _LEAST_CORRELATION_UNTIMED = 0.5, 0.8
 

@@ -56,6 +56,7 @@ class IonLevels:
     ions: Ions
     peaks: Ions | None  # of the mean of all samples, in which no label had a say
     are_logarithms: bool  # the values as given; they then have differences, and no fold changes
+    given_table: np.ndarray | None = None  # the sums of `ions` in each sample, if they are known
 
     @classmethod
     def of(cls, dataset: Dataset, only: Sequence[Box] = (), can_be_tested: bool = True) -> "IonLevels":
@@ -90,8 +91,15 @@ class IonLevels:
         return self.dataset.targets(self.classes)
 
     @cached_property
+    def _tables(self) -> list[np.ndarray]:
+        """(samples, ions) of `ions`, and of `peaks` if there are any, from one pass over the samples."""
+        both = [self.ions, self.peaks] if self.peaks else [self.ions]
+        rows = [[ions.sums(image) for ions in both] for image in _images(self.dataset, self.grid)]
+        return [np.array(table, np.float32) for table in zip(*rows, strict=True)]
+
+    @cached_property
     def _table(self) -> np.ndarray:
-        return np.array(list(map(self.ions.sums, _images(self.dataset, self.grid))), np.float32)
+        return self._tables[0] if self.given_table is None else self.given_table
 
     @cached_property
     def _typical_sums(self) -> np.ndarray:
@@ -158,7 +166,7 @@ class IonLevels:
     @cached_property
     def tested(self) -> "IonLevels | None":
         """The levels of `peaks`. An ion's own box is drawn where the classes differ, which flatters it."""
-        return replace(self, ions=self.peaks) if self.peaks else None
+        return replace(self, ions=self.peaks, given_table=self._tables[1]) if self.peaks else None
 
     def peak_of(self, ion: int) -> int | None:
         return self.peaks.owner_of(self.ions, ion) if self.peaks else None

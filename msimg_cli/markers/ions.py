@@ -31,7 +31,7 @@ class Ions:
         return Box(*self.bounds[ion].tolist())
 
     def sums(self, image: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(image.reshape(-1)[self.cells], self.starts) if len(self) else np.zeros(0)
+        return np.add.reduceat(image.take(self.cells), self.starts) if len(self) else np.zeros(0)
 
     def owner_of(self, other: "Ions", ion: int) -> int | None:
         """The ion that holds the apex of one of `other`, or else the strongest that has any of its cells."""

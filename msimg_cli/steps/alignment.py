@@ -12,7 +12,7 @@ from msimg_cli.datasets.run import Run
 from msimg_cli.datasets.study import Block
 from msimg_cli.datasets.time_grid import average_rows
 from msimg_cli.plugins import State
-from msimg_cli.steps.memo import each_once
+from msimg_cli.steps.memo import each_once, once
 from msimg_cli.steps.runs.pooling import pool
 from msimg_cli.steps.step import Step
 
@@ -74,7 +74,7 @@ class Alignment(Step):
         Most folds then choose the same one, and share the work of aligning to it.
         """
         n_rows, chosen = training.binning.n_rows, np.argsort(training.digests)[:_REFERENCE_RUNS]
-        profiles = np.stack(list(each_once(training.subset(chosen), _profile, n_rows)))
+        profiles = np.stack(list(each_once(training.subset(chosen), once, _profile, n_rows)))
         flat = profiles.reshape(len(profiles), -1)
         likeness = flat @ flat.sum(axis=0)
         return cls(profiles[np.argmax(likeness > np.percentile(likeness, 25))].astype(np.float16), n_rows)
@@ -88,7 +88,7 @@ class Alignment(Step):
 
     def source_rows(self, run: Run) -> np.ndarray:
         """For each row of the reference, the row of `run` that belongs there; it may lie outside the run."""
-        shifts = _shifts(_profile(run, self.n_rows), self.reference.astype(np.float32))
+        shifts = _shifts(once(run, _profile, self.n_rows), self.reference.astype(np.float32))
         step, rows = math.ceil(self.n_rows / _PROFILE_ROWS), np.arange(self.n_rows)
         middles = (np.arange(len(shifts)) + 0.5) * step - 0.5
         return rows + np.rint(np.interp(rows, middles, shifts) * step).astype(np.int64)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from msimg_cli.datasets.dataset import Dataset
+from msimg_cli.datasets.run import Run
 from msimg_cli.system.array_cache import ArrayCache
 
 MOST_BYTES = 4 << 30  # all but the first 128 MB lie in a temporary file
@@ -36,6 +37,14 @@ class Memo:
 
 
 _of_samples = Memo()
+
+
+def once(run: Run, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
+    """`function(run, *arguments)`, remembered if the run comes straight from a dataset."""
+    if run.origin is None:
+        return function(run, *arguments)
+    key = run.origin, function, arguments
+    return _of_samples[key] if key in _of_samples else _of_samples.put(key, function(run, *arguments))
 
 
 def each_once(

@@ -1,6 +1,7 @@
 """One way to spread work, over threads, processes or a cluster."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -33,6 +34,12 @@ def configure(jobs: int | None, cluster: str | None = None) -> None:
         except ImportError:
             raise UsageError("--cluster needs Dask; install msimg with the extra [cluster]") from None
         _pool.cluster = Cluster(cluster)
+
+
+def without_blas_threads() -> None:
+    """For a command that spreads files over the cores, on all of which idle BLAS threads would spin."""
+    if "numpy" not in sys.modules:  # it reads the setting as it loads
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def disconnect() -> None:

@@ -15,12 +15,23 @@ def _pool(
     per_column: float,
     out: np.ndarray,
 ) -> None:
+    places = np.empty(np.diff(offsets).max() if len(offsets) > 1 else 0, np.uint32)
     for row in range(len(offsets) - 1):
         band = int((row + 0.5) * per_row)
-        if band < len(out):
-            line = out[band]
-            for cell in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                line[np.uint64((columns[cell] + 0.5) * per_column)] += values[cell]
+        if band >= len(out):
+            break
+        own = slice(offsets[row], offsets[row + 1])
+        line, own_columns, own_values = out[band], columns[own], values[own]
+        for cell in range(len(own_columns)):
+            places[cell] = np.int32((own_columns[cell] + 0.5) * per_column)
+        # Neighbours mostly add to one sum, and must wait for each other. Four quarters of a row need not.
+        quarter = len(own_columns) // 4
+        for first in range(quarter):
+            for part in range(4):
+                at = np.uint64(first + part * quarter)
+                line[places[at]] += own_values[at]
+        for cell in range(4 * quarter, len(own_columns)):
+            line[places[cell]] += own_values[cell]
 
 
 def pooled_shape(shape: tuple[int, int], row_step: float, column_step: float) -> tuple[int, int]:
