@@ -1,7 +1,8 @@
 """The m/z of the raw points, which a dataset keeps to far less than a bin so that markers can be looked up.
 
 A run keeps, for each cell, where in its bin the intensity-weighted m/z lies. Spectra keep two sums for each
-bin, over all the spectra of a shard: a file, an imaging section, or up to a hundred small files.
+bin, over all the spectra of a shard: a file, an imaging section, or up to a hundred small files. A profile
+that is no finer than its bins keeps none.
 """
 
 import numpy as np

@@ -10,7 +10,7 @@ import numpy as np
 from msimg_cli.datasets.binning import Binning
 from msimg_cli.datasets.building.accumulate import sparse_rows
 from msimg_cli.datasets.building.binned import Binned, Digest, Facts
-from msimg_cli.datasets.building.rebin import each_scan, mz_sums, pooled_points, summed_scans
+from msimg_cli.datasets.building.rebin import each_scan, sampled_mz_sums, summed_scans
 from msimg_cli.datasets.inputs.sources import RawFile
 from msimg_cli.datasets.raw_mz import IN_BIN, SUMS, in_bin_type
 from msimg_cli.datasets.run import scan_period
@@ -131,9 +131,9 @@ class _Selection:
             if len(scans):
                 yield scans, numbers
 
-    def binned(self, arrays: Arrays, sums: np.ndarray | None = None, **own: Any) -> Binned:
+    def binned(self, arrays: Arrays, sums: np.ndarray | int = 0, **own: Any) -> Binned:
         """With the facts of the file so far, and those that are the mode's `own`."""
-        if sums is not None and not self.binning.mz_points:
+        if isinstance(sums, np.ndarray):
             arrays[SUMS] = sums.clip(-1e38, 1e38).astype(np.float32)
         common: dict[str, Any] = {
             "digests": [self.digest.text()],
@@ -216,10 +216,11 @@ def _as_run(selection: _Selection, read: Iterable[Scans]) -> Binned:
 @np.errstate(over="ignore")
 def _as_spectrum(selection: _Selection, read: Iterable[Scans]) -> Binned:
     binning = selection.binning
-    total, sums = np.zeros(binning.n_bins), np.zeros((2, binning.n_bins))
+    total = np.zeros(binning.n_bins)
+    sums: np.ndarray | int = 0
     for scans, _ in selection.blocks(read):
         total += summed_scans(scans, binning, selection.profile)
-        sums += mz_sums(*pooled_points(scans), binning)
+        sums += sampled_mz_sums(scans, binning, selection.profile)
     if not total.any():
         raise selection.refusal(selection.why_empty())
     return selection.binned({"spectra": selection.finite(total[None].astype(np.float32))}, sums)
@@ -240,7 +241,7 @@ def _as_scans(selection: _Selection, read: Iterable[Scans]) -> Iterator[Binned]:
     binning, n_given = selection.binning, 0
     most = max(1, _PART_CELLS // binning.n_bins)
     rows, digests, places = list[np.ndarray](), list[str](), list[list[int]]()
-    sums = np.zeros((2, binning.n_bins))
+    sums: np.ndarray | int = 0
 
     def part() -> Binned:
         spectra = selection.finite(np.concatenate(rows) if len(rows) > 1 else rows[0])
@@ -256,11 +257,11 @@ def _as_scans(selection: _Selection, read: Iterable[Scans]) -> Iterator[Binned]:
         if 2 * len(places) > most:
             yield part()
             n_given += len(places)
-            rows, digests, places, sums = [], [], [], np.zeros_like(sums)
+            rows, digests, places, sums = [], [], [], 0
         rows.append(spectra if filled.all() else spectra[filled])
         digests += compress(own_digests, filled.flat)
         places += compress(own, filled.flat)
-        sums += mz_sums(*pooled_points(scans), binning)
+        sums += sampled_mz_sums(scans, binning, selection.profile)
     if not rows:
         raise selection.refusal(selection.why_empty())
     if (absent := len(selection.source.pixels or ()) - selection.n_in_time) > 0:

@@ -33,7 +33,6 @@ _LEAST_PACKED = 8
 _PACK = "p"
 _PROCESSES_FROM_BYTES = 150_000_000  # starting them takes about as long as binning this much on one core
 _THREADS_FROM_FILE_BYTES = 2_000_000  # smaller files are mostly markup, which holds the GIL
-_TEXT_ON_THREADS = 100  # times as much: text is binned mostly outside the GIL
 _FILE_OVERHEAD_BYTES = 50_000
 _BATCH_BYTES = 5_000_000
 
@@ -192,11 +191,9 @@ def _batches(tasks: Sequence[Task], binning: Binning) -> list[list[Task]]:
 
 
 def _workers_for(tasks: Sequence[Task]) -> Workers:
-    work = sum((t.size + _FILE_OVERHEAD_BYTES) / (_TEXT_ON_THREADS if t.is_text else 1) for t in tasks)
-    if on_cluster() or work > _PROCESSES_FROM_BYTES:
+    if on_cluster() or sum(task.size + _FILE_OVERHEAD_BYTES for task in tasks) > _PROCESSES_FROM_BYTES:
         return "processes"
-    is_large = (t.size * (_TEXT_ON_THREADS if t.is_text else 1) > _THREADS_FROM_FILE_BYTES for t in tasks)
-    return "threads" if any(is_large) else "none"
+    return "threads" if any(task.size > _THREADS_FROM_FILE_BYTES for task in tasks) else "none"
 
 
 def write_shards(folder: Path, binning: Binning, pieces: Sequence[Piece]) -> Outcomes:
