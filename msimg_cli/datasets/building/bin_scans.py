@@ -220,7 +220,7 @@ def _as_spectrum(selection: _Selection, read: Iterable[Scans]) -> Binned:
     sums: np.ndarray | int = 0
     for scans, _ in selection.blocks(read):
         total += summed_scans(scans, binning, selection.profile)
-        sums += sampled_mz_sums(scans, binning, selection.profile)
+        sums += sampled_mz_sums(scans, binning, selection.profile, selection.n_taken)
     if not total.any():
         raise selection.refusal(selection.why_empty())
     return selection.binned({"spectra": selection.finite(total[None].astype(np.float32))}, sums)
@@ -261,7 +261,7 @@ def _as_scans(selection: _Selection, read: Iterable[Scans]) -> Iterator[Binned]:
         rows.append(spectra if filled.all() else spectra[filled])
         digests += compress(own_digests, filled.flat)
         places += compress(own, filled.flat)
-        sums += sampled_mz_sums(scans, binning, selection.profile)
+        sums += sampled_mz_sums(scans, binning, selection.profile, selection.n_taken)
     if not rows:
         raise selection.refusal(selection.why_empty())
     if (absent := len(selection.source.pixels or ()) - selection.n_in_time) > 0:

@@ -9,7 +9,7 @@ from msimg_cli.datasets.building.accumulate import even_columns, is_on_axis
 from msimg_cli.readers.scans import Scans
 
 _CHUNK_CELLS = 1 << 20
-_SAMPLED_SCANS = 40  # of a block, at least; an ion shows in many scans or pixels in a row
+_SAMPLED_SCANS = 40  # of a file, at least; an ion shows in many scans or pixels in a row
 _GAP = 8  # a step this many times as long as both of its neighbours is a stretch with no signal
 
 
@@ -147,14 +147,14 @@ def mz_sums(mz: np.ndarray, intensity: np.ndarray, binning: Binning) -> np.ndarr
     return sums
 
 
-def sampled_mz_sums(scans: Scans, binning: Binning, profile: bool) -> np.ndarray | int:
+def sampled_mz_sums(scans: Scans, binning: Binning, profile: bool, n_so_far: int) -> np.ndarray | int:
     """`mz_sums` of some of the scans, which is exact enough. 0 for a profile that the bins resolve anyway."""
     middle = len(scans.mz) // 2
     steps = np.diff(scans.mz[middle : middle + 64])
     if binning.mz_points or (profile and len(steps) and np.median(steps) > binning.bin_size_da / 4):
         return 0
-    stride = int(np.clip(len(scans) // _SAMPLED_SCANS, 1, 8))
-    return mz_sums(*pooled_points(scans.select(np.arange(len(scans)) % stride == 0)), binning)
+    stride = int(np.clip(n_so_far // _SAMPLED_SCANS, 1, 8))
+    return stride * mz_sums(*pooled_points(scans.select(np.arange(len(scans)) % stride == 0)), binning)
 
 
 def pooled_points(scans: Scans) -> tuple[np.ndarray, np.ndarray]:
