@@ -73,7 +73,7 @@ def check_base(environment: Environment, wheel: Path) -> None:
 def check_training(environment: Environment, source: str, name: str) -> None:
     """The tutorial's `predict` is given a broken file, and so exits with 1."""
     environment.pip("uninstall", "--yes", "msimg-cli")
-    environment.pip("install", "--no-compile", f"msimg-cli[train] @ {source}")
+    environment.pip("install", "--no-compile", f"msimg-cli[train,vendor] @ {source}")
     for line in re.findall(r"^msimg (.*)", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"), re.M):
         environment.run("msimg", *shlex.split(line), "--force", status=int(line.startswith("predict")))
     environment.run("msimg", "transfer", "spectra", "--from", "cumulative", "-o", f"transfer-{name}")
