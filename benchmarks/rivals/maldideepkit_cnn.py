@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-from msimg_cli.evaluation.learner import Fit, Member
-from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.steps.chain import Preparation
-from msimg_cli.steps.features import prepare
 from msimg_cli.training.matrices import as_matrix
+from rivals.on_roots import OnRoots
 
 
 @dataclass(frozen=True)
@@ -18,21 +15,12 @@ class _Fitted:
 
 
 @dataclass(frozen=True)
-class MaldiDeepKitCnn:
+class MaldiDeepKitCnn(OnRoots):
     """It expects normalised spectra, and gets the square roots that our own networks get."""
 
     name = "MaldiDeepKit's CNN"
 
-    def fold_workers(self, dataset):
-        return "none", None
-
-    def check(self, dataset):
-        """It takes any spectra."""
-
-    def fit(self, task):
+    def fitted(self, matrix, targets, seed):
         from maldideepkit import MaldiCNNClassifier
 
-        preparation = Preparation.fit("root", task.training, RepresentationOptions())
-        matrix, targets = as_matrix(prepare(preparation, task.training)), task.training.targets(task.classes)
-        estimator = MaldiCNNClassifier(random_state=task.seed).fit(matrix, targets)
-        return Fit([Member(preparation, _Fitted(estimator))])
+        return _Fitted(MaldiCNNClassifier(random_state=seed).fit(matrix, targets))

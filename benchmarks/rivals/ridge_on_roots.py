@@ -8,11 +8,8 @@ from sklearn.linear_model import RidgeClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from msimg_cli.evaluation.learner import Fit, Member
-from msimg_cli.plugins import RepresentationOptions
-from msimg_cli.steps.chain import Preparation
-from msimg_cli.steps.features import prepare
 from msimg_cli.training.matrices import as_matrix
+from rivals.on_roots import OnRoots
 
 
 @dataclass(frozen=True)
@@ -25,18 +22,9 @@ class _Fitted:
 
 
 @dataclass(frozen=True)
-class RidgeOnRoots:
+class RidgeOnRoots(OnRoots):
     name = "ridge on square roots"
 
-    def fold_workers(self, dataset):
-        return "none", None
-
-    def check(self, dataset):
-        """It takes any spectra or table."""
-
-    def fit(self, task):
-        preparation = Preparation.fit("root", task.training, RepresentationOptions())
-        matrix, targets = as_matrix(prepare(preparation, task.training)), task.training.targets(task.classes)
+    def fitted(self, matrix, targets, seed):
         ridge = RidgeClassifierCV(np.logspace(0, 5, 11), class_weight="balanced")
-        pipeline = make_pipeline(StandardScaler(), ridge).fit(matrix.astype(np.float64), targets)
-        return Fit([Member(preparation, _Fitted(pipeline))])
+        return _Fitted(make_pipeline(StandardScaler(), ridge).fit(matrix.astype(np.float64), targets))
