@@ -1,10 +1,8 @@
 """The page of `predict --page`, in a real browser."""
 
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from builders.models import CLASSES, new_spectrum, rows_in, save_spectrum
 from msimg_cli import load_model
@@ -17,13 +15,6 @@ from msimg_cli.reports.page import Page
 from msimg_cli.reports.page_plots import plate_of, thumbnail, trend_of
 
 MARKUP = "<img src=x onerror=alert(1)> & \"é'"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from html import unescape
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from builders.datasets import spectra_dataset
 from builders.models import STUDY, new_table, spectra_model
@@ -40,13 +39,6 @@ MARKUP = [
     "$\\frac{$ _\x1b[31m [red]",
     "肝癌 {{ 7 * 7 }}",
 ]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or pytest.skip("needs chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
