@@ -48,6 +48,9 @@ class Dialect(Protocol):
         """What the columns of one program's table hold, or None for any other table."""
 
 
+PICTURES = "daps", "grid", "image"  # the built-in representations that are not vectors
+
+
 @dataclass(frozen=True)
 class RepresentationOptions:
     patches: PatchSettings = field(default_factory=PatchSettings)

@@ -164,7 +164,7 @@ def score_cohort(
         metrics["findings"] = [*_findings(metrics), *find(dataset, evaluation, metrics)]
         write_json(folder / METRICS, metrics)
         write_predictions(folder / PREDICTIONS, evaluation.scored)
-        if not all(map(find_spec, ("jinja2", "matplotlib"))):
+        if not find_spec("matplotlib"):
             note(f"no {REPORT}: drawing it needs msimg's train extra")
         elif not os.environ.get("MSIMG_NO_REPORT"):
             from msimg_cli.reports.report import write_report

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from msimg_cli.datasets.dataset import Dataset
-from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.plugins import PICTURES, RepresentationOptions
 from msimg_cli.training.auto.discriminant import Design
 
 # The inner folds choose among the designs of a model.
@@ -95,7 +95,6 @@ _FOR_FEATURES = [
 # In a short table, such as a targeted panel, the sum of the features is no measure of dilution.
 _SHORT_TABLE, _FOR_SHORT_TABLES = 256, [(model, _AS_MEASURED) for model in ("weighted", "curved", "plain")]
 _PATCH_NETWORKS = ["patchnet", "resnet18", "resnet50", "densenet121", "efficientnet-b0"]
-PICTURES = "daps", "grid", "image"  # patchnet takes no vectors
 _FOR_RUNS = [
     *((model, view) for model in ("sparse", "weighted") for view in (_FINE, _MEDIUM, _COARSE)),
     ("curved", _COARSE),
@@ -111,7 +110,7 @@ def candidates_for(dataset: Dataset, representation: str | None, budget: int | N
         pairs = _FOR_RUNS if dataset.kind == "runs" else _FOR_SPECTRA
         if representation:
             networks = [model for model, _ in pairs if model not in MODELS]
-            if representation not in PICTURES:
+            if representation not in PICTURES:  # patchnet takes no vectors
                 networks = [model for model in networks if model != "patchnet"]
             pairs = [(model, View(representation, representation)) for model in (*MODELS, *networks)]
         elif dataset.binning.has_features:

@@ -10,14 +10,14 @@ import numpy as np
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.datasets.subsampling import thinned
 from msimg_cli.evaluation.learner import Fit, Learner, Member, Task
-from msimg_cli.plugins import RepresentationOptions, State
+from msimg_cli.plugins import PICTURES, RepresentationOptions, State
 from msimg_cli.steps.chain import check_accepts
 from msimg_cli.system.console import note
 from msimg_cli.system.errors import MsimgError
 from msimg_cli.system.json_files import Json
 from msimg_cli.system.parallel import Workers
 from msimg_cli.training.auto import final_fit
-from msimg_cli.training.auto.candidates import PICTURES, Candidate, Correction, View, candidates_for
+from msimg_cli.training.auto.candidates import Candidate, Correction, View, candidates_for
 from msimg_cli.training.auto.correction_choice import choose_correction, has_qcs
 from msimg_cli.training.auto.inner_folds import MOST_MEMBERS, NEARLY_PERFECT, InnerFolds, shares
 from msimg_cli.training.auto.trials import Trial, fit_network, try_discriminants, try_network

@@ -7,7 +7,7 @@ from functools import cache
 from msimg_cli.datasets.dataset import Dataset
 from msimg_cli.evaluation.learner import Fit, Learner, Member, Task
 from msimg_cli.models.hub.catalogue import BUILT_IN, read_catalogue
-from msimg_cli.plugins import RepresentationOptions
+from msimg_cli.plugins import PICTURES, RepresentationOptions
 from msimg_cli.steps.chain import Preparation, check_accepts
 from msimg_cli.steps.features import prepare
 from msimg_cli.system.arrays import Arrays
@@ -18,7 +18,6 @@ from msimg_cli.training.pretrained.classifier import Encoder, FewShotClassifier
 from msimg_cli.training.pretrained.memory import Memory
 from msimg_cli.training.transfer.trunks import DEFAULT_BACKBONE, Trunk, read_trunk
 
-_PICTURES = "daps", "grid", "image"
 _FEWEST_POINTS = 100  # of a spectrum; fewer are a table of peaks, whatever their columns are called
 
 
@@ -59,7 +58,7 @@ class FewShotLearner:
         return self.representation or ("peaks" if dataset.kind == "runs" else "stabilised")
 
     def check(self, dataset: Dataset) -> None:
-        if dataset.kind == "tensors" or self.representation in _PICTURES:
+        if dataset.kind == "tensors" or self.representation in PICTURES:
             raise MsimgError(
                 f"{dataset.path}: gives patches or images, and the trunk of {self.trunk.name} learnt from "
                 "spectra or peak lists; start from a model of the same kind"
